@@ -1,0 +1,66 @@
+"""Finding environments: the folders of `khata.envs`, then other packages' entry points."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from khata.core.errors import UsageError
+from khata.core.task import Suite, Task
+
+if TYPE_CHECKING:
+    from khata.core.env import Env
+
+ENTRY_POINT_GROUP = "khata.environments"
+
+
+@functools.cache
+def suites() -> dict[str, Suite]:
+    """Every environment, by name."""
+    from importlib.metadata import entry_points  # slow to import, and `--help` never needs it
+
+    package = importlib.import_module("khata.envs")
+    folders = pkgutil.iter_modules(package.__path__, "khata.envs.")
+    modules = [importlib.import_module(folder.name) for folder in folders]
+    found = [module.SUITE for module in modules if hasattr(module, "SUITE")]
+    found += [entry.load() for entry in entry_points(group=ENTRY_POINT_GROUP)]
+    by_name: dict[str, Suite] = {}
+    for suite in found:
+        if by_name.setdefault(suite.name, suite) is not suite:
+            raise UsageError(f"Two installed packages both define the environment {suite.name!r}.")
+    return by_name
+
+
+@functools.cache
+def _tasks_by_id() -> dict[str, Task]:
+    return {task.id: task for suite in suites().values() for task in suite.tasks}
+
+
+def tasks() -> list[str]:
+    """The id of every task."""
+    return list(_tasks_by_id())
+
+
+def get_task(task_id: str) -> Task:
+    if task_id not in _tasks_by_id():
+        raise UsageError(f"Unknown task {task_id!r}. The tasks are: {', '.join(tasks())}.")
+    return _tasks_by_id()[task_id]
+
+
+def select(names: Iterable[str]) -> list[Task]:
+    """The tasks that `names` mean, once each. An environment's name means all of its tasks,
+    and no names at all mean every task."""
+    chosen: list[Task] = []
+    for name in list(names) or suites():
+        chosen += suites()[name].tasks if name in suites() else [get_task(name)]
+    return list(dict.fromkeys(chosen))
+
+
+def make(task_id: str, /, **options: Any) -> Env[Any]:
+    """A new environment for one task. Call `reset` on it to start an episode."""
+    task = get_task(task_id)
+    env_class: type[Env[Any]] = pkgutil.resolve_name(suites()[task.environment].env_class)
+    return env_class(task, **options)

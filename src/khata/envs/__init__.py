@@ -1,0 +1,1 @@
+"""The built-in environments. Each folder here that defines `SUITE` is registered."""

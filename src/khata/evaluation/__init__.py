@@ -1,0 +1,1 @@
+"""Playing, storing and summarising runs."""
