@@ -1,0 +1,65 @@
+"""Shared by every benchmark: the clock, the CartPole yardstick and the result table."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+from statistics import median
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from khata.core.ladder import Band
+
+Workload = Callable[[], int]
+"""Does a short burst of work and returns how many operations it did."""
+
+
+class Result(NamedTuple):
+    name: str
+    measured: str
+    peer: str
+    ratio: float
+    target: Band
+
+
+def rates(*workloads: Workload, rounds: int = 9) -> list[float]:
+    """Each workload's median operations per CPU second. They take turns, so that a busy spell
+    on the machine slows all alike, and the first round only warms up."""
+    samples: list[list[float]] = [[] for _ in workloads]
+    for _ in range(rounds + 1):
+        for workload, own in zip(workloads, samples, strict=True):
+            start = time.process_time()
+            operations = workload()
+            own.append(operations / (time.process_time() - start))
+    return [median(own[1:]) for own in samples]
+
+
+def cartpole(steps: int = 20_000) -> Workload:
+    """Random play of one CartPole-v1, resets included."""
+    env = gymnasium.make("CartPole-v1")
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(2, size=steps).tolist()
+
+    def run() -> int:
+        for action in actions:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return steps
+
+    return run
+
+
+def report(title: str, results: Iterable[Result]) -> None:
+    """Print the results, and exit with 1 if any misses its target."""
+    table = Table("Measure", "Khata", "Peer", "Ratio", "Target", "", title=title)
+    missed = False
+    for name, measured, peer, ratio, target in results:
+        missed |= not target.holds(ratio)
+        verdict = "ok" if target.holds(ratio) else "MISS"
+        table.add_row(name, measured, peer, f"{ratio:.3g}", str(target), verdict)
+    Console().print(table)
+    sys.exit(missed)
