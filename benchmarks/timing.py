@@ -37,11 +37,11 @@ def rates(*workloads: Workload, rounds: int = 9) -> list[float]:
     return [median(own[1:]) for own in samples]
 
 
-def cartpole(steps: int = 20_000) -> Workload:
-    """Random play of one CartPole-v1, resets included."""
-    env = gymnasium.make("CartPole-v1")
+def cartpole(steps: int = 20_000, env_id: str = "CartPole-v1") -> Workload:
+    """Random play of one CartPole-v1, or of another Gymnasium environment, resets included."""
+    env = gymnasium.make(env_id)
     env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(2, size=steps).tolist()
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist()
 
     def run() -> int:
         for action in actions:

@@ -48,6 +48,8 @@ class Env(ABC, Generic[EpisodeT]):
     episode: EpisodeT
     max_turns: int
     """Every episode ends within this many calls of `step`."""
+    reward_range: tuple[float, float] = (0.0, 1.0)
+    """Bounds on one step's reward."""
     return_orders_scores: bool = True
     """Whether, on one seed, a higher return never means a lower score."""
 
@@ -114,6 +116,10 @@ class Env(ABC, Generic[EpisodeT]):
         if self._started:
             twin.episode = self.episode.copy()
         return twin
+
+    def describe(self) -> dict[str, Any]:
+        """Public facts of the task, such as its limits, as plain JSON values."""
+        return {}
 
     def state(self) -> dict[str, Any]:
         """Progress so far, safe to show to the player."""

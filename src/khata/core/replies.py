@@ -22,10 +22,12 @@ _OPENING = re.compile(r"""(?<![A-Za-z0-9_])([A-Za-z]\w{2,63}+)[ \t]?\(|\{(?=\s{0
 _TOKEN = re.compile(
     r"""
     \"\"\"(?:[^"\\]|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]|\\.|'(?!''))*+'''
-    | "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' | [()\[\]{}"']
+    | "(?:[^"\\]|\\.|"(?=[ ]?\w))*+" | '(?:[^'\\]|\\.|'(?=[ ]?\w))*+' | [()\[\]{}"']
     """,
     re.VERBOSE | re.DOTALL,
 )
+_NEEDS_ESCAPE = re.compile(r"""\\.|(["'\r\n])""", re.DOTALL)
+_ESCAPED = {'"': '\\"', "'": "\\'", "\r": "\\r", "\n": "\\n"}
 _LONE_CALL = re.compile(r"[\s`]*+([a-z]++(?:_[a-z]++)++)\(.*\)[\s`]*+")
 _CONSTANTS = {"null": None, "true": True, "false": False}
 
@@ -40,7 +42,11 @@ class Reply:
     objects: list[dict[str, Any]] = field(default_factory=list)
     """JSON objects that are not calls, such as an environment's own action form."""
     unreadable: list[str] = field(default_factory=list)
-    """The names of the tools whose call was begun but could not be read."""
+    """The tools whose call was begun, could not be read, and was not made again."""
+
+    def add(self, call: Call) -> None:
+        self.calls.append(call)
+        self.unreadable = [name for name in self.unreadable if name != call.name]
 
 
 def drop_thinking(text: str) -> str:
@@ -90,7 +96,7 @@ def read_reply(text: str, tool_names: Collection[str]) -> Reply:
         try:
             if name:
                 call, position = _python_call(name, prose, position - 1)
-                reply.calls.append(call)
+                reply.add(call)
             else:
                 data, position = _object(prose, position - 1)
                 _sort_object(data, reply)
@@ -107,7 +113,7 @@ def _sort_object(data: dict[str, Any], reply: Reply) -> None:
     listed = data.get("tool_calls")
     for item in listed if isinstance(listed, list) else [data]:
         if isinstance(item, dict) and (call := as_call(item)):
-            reply.calls.append(call)
+            reply.add(call)
         elif isinstance(item, dict):
             reply.objects.append(item)
 
@@ -149,12 +155,19 @@ def _bracketed(text: str, start: int) -> tuple[str, int]:
         depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
         if piece in ("'", '"') or depth > MAX_NESTING:
             break
-        # Models break lines inside plain quotes, which Python refuses.
-        parts += text[start : token.start()], piece.replace("\r", "\\r").replace("\n", "\\n")
+        parts += text[start : token.start()], _mended(piece)
         start = token.end()
         if depth == 0:
             return "".join(parts), start
     raise ValueError("never closed")
+
+
+def _mended(piece: str) -> str:
+    """Escape what models leave bare inside quotes: line breaks, apostrophes and inner quotes."""
+    if len(piece) < 3 or piece[0] == piece[1]:
+        return piece
+    inside = _NEEDS_ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[0]), piece[1:-1])
+    return piece[0] + inside + piece[-1]
 
 
 def _expression(source: str) -> ast.expr:

@@ -1,0 +1,70 @@
+"""Agents that do part of the job: the hard rules alone, and the file without its records."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from khata.core.agent import Stateless
+from khata.core.observation import Observation
+from khata.core.seeds import case_id
+from khata.core.task import Task
+from khata.envs.credit.episode import generated
+from khata.envs.credit.kernel import single
+from khata.envs.credit.kernel.layout import APPROVE, BARE, REJECT, STEPS
+from khata.envs.credit.kernel.payoffs import best_decision
+from khata.envs.credit.reference import broken_rule
+from khata.envs.credit.tasks import CreditOptions, rules_for
+
+SURFACE_FILES = 50_000
+
+
+class Rules(Stateless):
+    """Follows the hard rules and approves the rest."""
+
+    def __init__(self, limits: CreditOptions) -> None:
+        self._limits = limits
+
+    def act(self, obs: Observation) -> object:
+        view = obs.to_dict()
+        if broken_rule(view["application_summary"]["figures"], view["alerts"], self._limits):
+            return {"decision": REJECT}
+        return {"decision": self._decide(view)}
+
+    def _decide(self, view: dict[str, Any]) -> int:
+        return APPROVE
+
+
+class Surface(Rules):
+    """Gradient boosting that predicts the PD from the file and its alerts, with no tools."""
+
+    def __init__(self, task: Task, limits: CreditOptions) -> None:
+        super().__init__(limits)
+        self._model = _fitted(task, limits)
+
+    def _decide(self, view: dict[str, Any]) -> int:
+        if view["application_summary"]["amount"] >= (
+            self._limits.borrower_limit * view["book"]["capital"]
+        ):
+            return REJECT
+        features = np.array([view["application_features"] + view["alert_state"]], np.float32)
+        return best_decision(self._model.predict(features)[0])
+
+
+@functools.cache
+def _fitted(task: Task, limits: CreditOptions) -> Any:
+    from sklearn.ensemble import GradientBoostingRegressor  # takes a second to import
+
+    rules = rules_for(task.name, limits)
+    files, pds = [], []
+    for seed in range(SURFACE_FILES // STEPS):
+        episode = generated(rules, case_id(task, "train", seed).key)
+        while not episode.scene.ending:
+            files.append(episode.scene.numbers[:25] + episode.scene.numbers[40:45])
+            pds.append(episode.foresee()[1])
+            episode.move(single.DECIDE, REJECT, BARE)
+    # Unlike the histogram variant, this one predicts a single row quickly.
+    model = GradientBoostingRegressor(
+        n_estimators=80, max_depth=4, subsample=0.15, max_features=8, random_state=0
+    )
+    return model.fit(np.array(files, np.float32), pds)

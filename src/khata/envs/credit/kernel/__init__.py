@@ -1,0 +1,1 @@
+"""The rules of credit, compiled by Numba. Every interface plays through this one copy."""
