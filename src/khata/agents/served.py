@@ -1,0 +1,170 @@
+"""A model behind an OpenAI-compatible server, with bounded and visible retries."""
+
+import json
+import logging
+import random
+import re
+import time
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import openai
+
+from khata.agents.endpoints import hide, is_host
+from khata.agents.model import (
+    Completion,
+    Message,
+    ModelError,
+    ModelSettings,
+    ModelUnavailableError,
+    Usage,
+)
+from khata.core.agent import GiveUp
+from khata.core.validation import clip
+
+LONGEST_WAIT = 120.0
+"""Seconds. If a server asks for a longer wait, the run stops and can be resumed later."""
+_FIRST_WAIT = 0.5
+_CONNECT_TIMEOUT = 3.0
+_CONNECTION_RETRIES = 2
+_HOPELESS = {
+    401: "The key was refused; set KHATA_API_KEY.",
+    402: "The account is out of credit.",
+    403: "The key may not use this model.",
+    404: "Check the model's name, and that the URL ends as the server expects (often /v1).",
+}
+_CONTEXT_FULL = re.compile(
+    r"context[ _-](length|window|size)|maximum (model|sequence) length|max_model_len"
+    r"|(prompt|input) is too long|too many (input )?tokens|input token count|`inputs` tokens",
+    re.IGNORECASE,
+)
+_THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+log = logging.getLogger(__name__)
+
+
+class _Passing(Exception):
+    """A fault that may be gone on the next try."""
+
+    def __init__(self, cause: str, wait: float | None = None, unreachable: bool = False) -> None:
+        super().__init__(cause)
+        self.wait, self.unreachable = wait, unreachable
+
+
+class ServedModel:
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        self._url = str(settings.base_url)
+        self._key = settings.api_key.get_secret_value() if settings.api_key else ""
+        self._client = openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",  # given none, the client would look for one itself
+            max_retries=0,
+            timeout=openai.Timeout(settings.timeout, connect=_CONNECT_TIMEOUT),
+        )
+        self._jitter = random.Random()
+        # OpenAI's newer models refuse the old name, and many other servers ignore the new one.
+        renamed = is_host(self._url, "openai.com", "openai.azure.com")
+        limit = "max_completion_tokens" if renamed else "max_tokens"
+        fields = {"temperature": settings.temperature, limit: settings.max_tokens, **settings.extra}
+        self._fields = {name: value for name, value in fields.items() if value is not None}
+
+    def complete(self, messages: list[Message], tools: list[dict[str, Any]]) -> Completion:
+        body = {**self._fields, "model": self.settings.name, "messages": messages}
+        if tools:
+            body["tools"] = tools
+        retries = 0
+        while True:
+            try:
+                completion = self._request(body)
+            except _Passing as fault:
+                self._wait(fault, retries)
+                retries += 1
+            else:
+                completion.retries = retries
+                return completion
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _wait(self, fault: _Passing, retries: int) -> None:
+        allowed = self.settings.retries
+        if fault.unreachable and retries >= min(allowed, _CONNECTION_RETRIES):
+            raise ModelUnavailableError(f"{fault}. Is the server running?") from None
+        if retries >= allowed:
+            raise ModelError(f"{fault} (after {retries} retries)", retries) from None
+        if fault.wait and fault.wait > LONGEST_WAIT:
+            raise ModelUnavailableError(f"{fault} It asks for a wait of {fault.wait:.0f} s.")
+        backoff = min(_FIRST_WAIT * 2**retries, LONGEST_WAIT) * self._jitter.uniform(0.75, 1)
+        wait = backoff if fault.wait is None else fault.wait
+        log.warning("%s; waiting %.1f s before retry %d of %d.", fault, wait, retries + 1, allowed)
+        time.sleep(wait)
+
+    def _request(self, body: dict[str, Any]) -> Completion:
+        try:
+            # `chat.completions.create` walks the whole history to check its types, which costs
+            # several times the rest of the call.
+            text = self._client.post("/chat/completions", body=body, cast_to=str)
+        except openai.APIStatusError as error:
+            raise self._sort(error) from None
+        except openai.APIConnectionError as error:
+            kind = type(error.__cause__).__name__
+            if kind.startswith(("Connect", "Proxy")):
+                raise _Passing(f"Cannot connect to {self._url}", unreachable=True) from None
+            raise _Passing(f"No answer from {self._url} ({kind})") from None
+        text = hide(text, self._key)
+        try:
+            return _read(text, body)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise _Passing(f"{self._url} sent no chat completion: {clip(text, 200)}") from None
+
+    def _sort(self, error: openai.APIStatusError) -> Exception:
+        """The exception that says what to do about an HTTP error."""
+        status, text = error.status_code, hide(error.response.text, self._key)
+        cause = f"HTTP {status} from {self._url}: {clip(' '.join(text.split()), 300)}"
+        if status in _HOPELESS or "insufficient_quota" in text:
+            return ModelUnavailableError(f"{cause} {_HOPELESS.get(status, _HOPELESS[402])}")
+        if status == 413 or (status != 429 and _CONTEXT_FULL.search(text)):
+            return GiveUp(f"context length exceeded: {clip(' '.join(text.split()), 200)}")
+        if status in (408, 409, 429) or status >= 500:
+            return _Passing(cause, _seconds(error.response.headers.get("retry-after", "")))
+        hint = " If the server has no tool calling, pass --tool-calls text."
+        return ModelError(cause + (hint if "tool" in text.lower() else ""))
+
+
+def _seconds(retry_after: str) -> float | None:
+    """The Retry-After header, which is a number of seconds or a date."""
+    try:
+        if retry_after[:1].isdigit():
+            return float(retry_after)
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return None
+
+
+def _read(text: str, body: dict[str, Any]) -> Completion:
+    reply = json.loads(text)
+    if "\\ud" in text.lower():  # half an emoji could not be sent back as UTF-8
+        reply = json.loads(_SURROGATE.sub("\ufffd", json.dumps(reply, ensure_ascii=False)))
+    choice = reply["choices"][0]
+    message, finish_reason = choice["message"], str(choice.get("finish_reason") or "stop")
+    if finish_reason == "error":
+        raise ValueError("the server failed midway")
+    content = message.get("content") or message.get("refusal") or ""
+    if not isinstance(content, str):
+        content = "".join(part.get("text", "") for part in content)
+    usage = _usage(reply.get("usage") or {}, body, message)
+    usage.truncated = int(finish_reason == "length")
+    calls = [dict(call) for call in message.get("tool_calls") or ()]
+    thinking = {name: message[name] for name in _THINKING_FIELDS if message.get(name)}
+    return Completion(content, usage, calls, thinking, finish_reason)
+
+
+def _usage(counts: dict[str, Any], body: dict[str, Any], message: Message) -> Usage:
+    if not counts.get("prompt_tokens"):
+        asked, answered = len(json.dumps(body)) // 4, len(json.dumps(message)) // 4
+        return Usage(1, asked, completion_tokens=answered, estimated=1)
+    cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+    written = counts.get("completion_tokens") or 0
+    return Usage(1, int(counts["prompt_tokens"]), int(cached), int(written))

@@ -1,0 +1,3 @@
+from khata.cli import main
+
+main()

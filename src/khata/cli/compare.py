@@ -1,0 +1,66 @@
+"""`khata compare`: two agents, paired by seed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from khata.evaluation.compare import Comparison
+
+
+def compare(
+    a: Annotated[Path, typer.Argument(metavar="A", help="A run's folder.")],
+    b: Annotated[
+        Path | None, typer.Argument(metavar="[B]", help="Another. With none, A holds both agents.")
+    ] = None,
+    agent_a: Annotated[str | None, typer.Option(metavar="NAME", help="If A has several.")] = None,
+    agent_b: Annotated[str | None, typer.Option(metavar="NAME", help="If B has several.")] = None,
+    repeats: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Give pass^K. By default, for all the repeats."),
+    ] = None,
+    metrics: Annotated[
+        bool, typer.Option("--metrics", help="Print every metric, not only score and cost.")
+    ] = False,
+) -> None:
+    """Say which of two agents is better, and by how much."""
+    from khata.evaluation import compare as comparing
+    from khata.evaluation.store import Run
+
+    comparison = comparing.compare(Run(a), Run(b or a), agent_a, agent_b, repeats)
+    _print(comparison, metrics)
+
+
+def _print(comparison: Comparison, every_metric: bool) -> None:
+    from khata.cli import terminal
+    from khata.cli.terminal import figure, interval
+
+    out = terminal.console()
+    for name, side in ("A", comparison.a), ("B", comparison.b):
+        out.print(f"{name}: {side.agent} in {side.run.folder}", soft_wrap=True)
+    table = terminal.table("Task and metric", figures=("Seeds", "A", "B", "B - A", "95% interval"))
+    for task in comparison.tasks:
+        table.add_row(task.task, style="bold")
+        for name, (a, b, gap) in task.metrics.items():
+            if every_metric or name in ("score", "tokens", "cost") or name.startswith("pass^"):
+                means = figure(a.mean), figure(b.mean), figure(gap.mean, "+")
+                table.add_row(f"  {name}", f"{gap.n:,}", *means, interval(gap.low, gap.high, "+"))
+    out.print("", table, "", sep="\n")
+
+    lines = []
+    if unpaired := sum(task.unpaired for task in comparison.tasks):
+        lines.append(
+            f"Incomplete: {unpaired:,} seeds that only one side finished, or neither, are left out."
+            " They may be the harder ones, so resume the runs first."
+        )
+    if len(comparison.tasks) > 1:
+        lines += [f"{task.task}: {comparison.words(task.verdict)}." for task in comparison.tasks]
+    gap = comparison.overall
+    size = f"B - A is {figure(gap.mean, '+')}"
+    size += f" over {len(comparison.tasks)} tasks" if len(comparison.tasks) > 1 else ""
+    size += "" if gap.low is None else f", 95% interval {interval(gap.low, gap.high, '+')}"
+    lines.append(f"Verdict: {comparison.words(comparison.verdict)} ({size}).")
+    out.print("\n".join(lines), soft_wrap=True)
