@@ -1,0 +1,31 @@
+"""Each task's built-in agents and their bands."""
+
+from functools import partial
+
+from khata.core.ladder import Band, Ladder, Rung
+from khata.envs.dispute.case import LABELS
+from khata.envs.dispute.ladder import probes
+from khata.envs.dispute.ladder.players import Oracle, Reference
+
+_PROBES = {
+    "classify_dispute": (
+        *(
+            Rung(f"always_{label}", "probe", partial(probes.ConstantLabel, label), Band(high=0.40))
+            for label in LABELS
+        ),
+        Rung("tfidf", "probe", probes.WordCounter, Band(high=0.80)),
+    ),
+    "extract_facts": (Rung("first_seen", "probe", probes.FirstSeen, Band(high=0.35)),),
+    "draft_demand_letter": tuple(
+        Rung(name, "probe", partial(probes.Forger, forge), Band(high=0.15))
+        for name, forge in probes.FORGERIES.items()
+    ),
+    "chain": (Rung("shallow", "probe", probes.Shallow, Band(high=0.40)),),
+}
+
+
+def ladder_for(task_name: str) -> Ladder:
+    is_letter = task_name == "draft_demand_letter"
+    reference = Rung("reference", "reference", Reference, Band(low=0.95) if is_letter else Band())
+    oracle = Rung("oracle", "oracle", Oracle, Band(low=0.99))
+    return Ladder((*_PROBES[task_name], reference, oracle))

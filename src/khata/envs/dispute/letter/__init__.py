@@ -1,0 +1,1 @@
+"""Grading a demand letter by checking what it claims against the case."""

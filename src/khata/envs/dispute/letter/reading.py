@@ -1,0 +1,150 @@
+"""A letter as the rules read it: sentences of tokens, and the phrases found in them."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from khata.envs.dispute.case import Facts
+from khata.envs.dispute.letter.mentions import mark
+from khata.envs.dispute.letter.prose import texture
+from khata.envs.dispute.letter.sentences import sentences
+
+_CONTEXT_CHARS = 400
+_GAP = re.compile(r" ~(\d+) ")
+_KIND = re.compile(r"\b(MONEY|DATE|DAYS|PERCENT|TIMES|SECTION|CODE|INVOICE|NUMBER)\b")
+_VALUE_TOKEN = re.compile(r"([A-Z]+)(\d+)")
+_INDEX = re.compile(r"(?<=[A-Z])\d+")
+
+
+def phrase(*choices: str) -> re.Pattern[str]:
+    """A pattern for any of `choices`, as whole tokens of one sentence.
+
+    In a choice, `~3` is a gap of up to three tokens, `*` ends a word in any way, and a kind such
+    as MONEY is any value of that kind. With `$` at its end, it must close the text searched.
+    """
+    source = "|".join(choices).replace("*", r"\w*").replace("$", r"(?= \Z)")
+    source = _KIND.sub(r"\1\\d+", _GAP.sub(r" (?:\\S+ ){0,\1}?", source))
+    return re.compile(f" (?:{source})(?= )")
+
+
+_NEGATION = phrase(
+    "(?:not|no|never|nor|neither|nothing|none|rather than|instead of|unlike|as opposed to)"
+    r"(?! (?:only|later|hesitate|less|doubt|choice|option|alternative|matter|longer wait"
+    r"|MONEY|NUMBER|CODE|INVOICE|(?:\w+ ){0,2}?(?:pay|paid|payment|received?|comply|cleared)) )"
+    r"(?: (?!but |and |so |we |i |which |because |then )\w+){0,7}$"
+)
+_SUPPOSITION = phrase(
+    "if|unless|should(?= you| the| payment| we| this| it| OPPONENT)|until|till|once|when|whether"
+    "|in case|in the event|provided|after which|as soon as|so that|(?:up)?on (?:receipt|payment)"
+)
+_REPORT = phrase(
+    r"(?:you|your|OPPONENT|they|buyer|any|the) ~3 (?:say*|said|claim(?:s|ed|ing)?(?= that| you| to)"
+    "|contend*|contention|assert*|alleg*|den(?:y|ies|ied|ial)|suggest*|maintain*|position|stand"
+    "|stance|argu*|insist*|told|wrote|stat(?:ed|ement that)|plea|view|believe|think)"
+)
+
+
+@dataclass(slots=True)
+class Sentence:
+    text: str
+    """Its tokens, with a space on both sides of each."""
+    length: int
+    is_prose: bool
+    credible: bool
+
+
+@dataclass(slots=True)
+class Hit:
+    """A phrase or a value, where it stands."""
+
+    sentence: Sentence
+    start: int
+    end: int
+    value: Any = None
+
+    @property
+    def text(self) -> str:
+        return self.sentence.text[self.start : self.end + 1]
+
+    @property
+    def before(self) -> str:
+        return self.sentence.text[max(0, self.start - _CONTEXT_CHARS) : self.start + 1]
+
+    @property
+    def after(self) -> str:
+        return self.sentence.text[self.end : self.end + _CONTEXT_CHARS]
+
+    def follows(self, pattern: re.Pattern[str]) -> bool:
+        """Whether a short phrase that ends in `$` comes just before."""
+        return bool(pattern.search(self.sentence.text, max(0, self.start - 110), self.start + 1))
+
+    def precedes(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.match(self.sentence.text, self.end))
+
+    def beside(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the phrase is anywhere near, in the same sentence."""
+        first = max(0, self.start - _CONTEXT_CHARS)
+        return bool(pattern.search(self.sentence.text, first, self.end + _CONTEXT_CHARS))
+
+    @property
+    def negated(self) -> bool:
+        return self.follows(_NEGATION)
+
+    @property
+    def asserted(self) -> bool:
+        """Said by the writer as a fact: not denied, supposed or put in the buyer's mouth."""
+        before = self.before
+        return not (self.negated or _SUPPOSITION.search(before) or _REPORT.search(before))
+
+    @property
+    def counts(self) -> bool:
+        return self.sentence.credible and not self.negated
+
+
+class Letter:
+    def __init__(self, raw: str, facts: Facts) -> None:
+        self.raw = raw
+        written = sentences(raw)
+        tokens, self._values = mark("\n".join(written), facts)
+        self.text = f" {' '.join(tokens)} "
+        lines = self.text.split("\n")
+        lengths = [sentence.count(" ") + 1 for sentence in written] or [0]
+        bare = [line.split() for line in _INDEX.sub("", self.text).split("\n")]
+        styles, self.counted_words, self.is_letter = texture(bare, lengths)
+        self.sentences = [
+            Sentence(line, length, *style)
+            for line, length, style in zip(lines, lengths, styles, strict=True)
+        ]
+        self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
+        self._mentions: dict[str, list[Hit]] = defaultdict(list)
+        for token in _VALUE_TOKEN.finditer(self.text):
+            hit = self._hit(token.start() - 1, token.end())
+            hit.value = self._values[int(token[2])]
+            self._mentions[token[1]].append(hit)
+
+    def find(self, pattern: re.Pattern[str]) -> Iterator[Hit]:
+        for match in pattern.finditer(self.text):
+            yield self._hit(*match.span())
+
+    def says(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the phrase stands, not negated, where it can earn a mark."""
+        return any(hit.counts for hit in self.find(pattern))
+
+    def asserts(self, pattern: re.Pattern[str]) -> bool:
+        return any(hit.asserted for hit in self.find(pattern))
+
+    def mentions(self, kind: str) -> list[Hit]:
+        return self._mentions[kind]
+
+    def values_in(self, text: str, kind: str) -> list[Any]:
+        found = _VALUE_TOKEN.findall(text)
+        return [self._values[int(index)] for its_kind, index in found if its_kind == kind]
+
+    def _hit(self, start: int, end: int) -> Hit:
+        index = bisect_right(self._starts, start) - 1
+        offset = self._starts[index]
+        return Hit(self.sentences[index], start - offset, end - offset)
