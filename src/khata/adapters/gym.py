@@ -17,7 +17,7 @@ Numbers = NDArray[np.float32]
 Info = dict[str, Any]
 
 
-def _observation_space() -> gymnasium.spaces.Box:
+def _observation_space() -> gymnasium.Space[Any]:
     return gymnasium.spaces.Box(-1.0, 1.0, (DIMENSION_COUNT,), np.float32)
 
 
@@ -47,7 +47,7 @@ class CreditGymEnv(gymnasium.Env[Numbers, np.int64]):
     def step(self, action: np.int64 | int) -> tuple[Numbers, float, bool, bool, Info]:
         if self._ended:
             raise EpisodeStateError("The episode has ended. Call reset() to start another.")
-        numbers, rewards, ended = self._batch.step([action])
+        numbers, rewards, ended = self._batch.step(np.array([action]))
         self._ended = bool(ended[0])
         info = {"score": self._batch.score(0)} if self._ended else {}
         return numbers[0], float(rewards[0]), self._ended, False, info

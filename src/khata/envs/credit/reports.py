@@ -37,7 +37,7 @@ def financials(firm: Record, brief: bool) -> Report:
     related_to = names.firm_name(tag, 2 if causes & k.DISCLOSED_CUSTOMER else 6)
     # The remark follows figures that the file shows too, so it adds colour and no secret.
     worries = int(firm["declared"][f.WORKING_DAYS] > 110) + int(firm["declared"][f.DSCR] < 1.1)
-    data = {
+    data: dict[str, Any] = {
         "revenue": _rounded([*firm["past_revenue"][::-1], firm["revenue"]], 1),
         "ebitda": _rounded([*firm["past_ebitda"][::-1], firm["ebitda"]], 2),
         **_money(firm, "bank_credits", "other_bank_credits", "debt", "interest_pct"),
@@ -78,7 +78,7 @@ def compliance(firm: Record, attempt: int, brief: bool) -> Report:
     if fraud == k.ROUND_TRIPPING:
         other_firms = [1, 2] if causes & k.DISCLOSED_CUSTOMER or tag & 1 else [1, 6]
     barred = tag >> 1 & 1 if fraud == k.BARRED_DIRECTOR or firm["declared"][f.DIN] < 0.1 else None
-    directors = [
+    directors: list[dict[str, Any]] = [
         {
             "name": names.person_name(tag, index),
             "din": "disqualified" if index == barred else "active",

@@ -18,7 +18,7 @@ class _Lines:
         )
 
     def __call__(self, figures: list[float]) -> str:
-        lines = self._template % self._pick(figures)
+        lines: str = self._template % self._pick(figures)
         return lines.replace(" nan%", " missing").replace(" nan", " missing")
 
 

@@ -17,7 +17,7 @@ _LABELLED = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _ALONE = re.compile(
-    rf"(?:^|(?<=[.!] )){_DRESS}({_WORDS}){_DRESS}(?:[.!]+{_DRESS}(?:\s|$)|\r?$)",
+    rf"(?:^|(?<=[.!] )){_DRESS}({_WORDS}){_DRESS}(?:[.!]+[*_]*(?:\s|$)|\r?$)",
     re.IGNORECASE | re.MULTILINE,
 )
 _NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bcannot|\bno)\W*$", re.IGNORECASE)

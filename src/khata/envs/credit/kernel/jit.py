@@ -4,13 +4,14 @@ import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., object])
+_config: Any = numba.config  # its settings are made at import, so no stub lists them
 
 
 def _cache_folder() -> str:
@@ -19,7 +20,7 @@ def _cache_folder() -> str:
     here = Path(__file__).parent
     sources = [*sorted(here.glob("*.py")), here.parent / "figures.py"]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return str(Path(numba.config.CACHE_DIR or user_cache_path("khata")) / f"kernel-{digest[:16]}")
+    return str(Path(_config.CACHE_DIR or user_cache_path("khata")) / f"kernel-{digest[:16]}")
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -28,16 +29,17 @@ _CACHE_FOLDER = _cache_folder()
 def inner(function: F) -> F:
     """For functions that the kernel calls. From Python they run as plain functions."""
     # Unlike `njit`, this compiles no second copy for each constant passed, and no Python wrapper.
-    return cast(F, register_jitable(error_model="numpy")(function))
+    # Nothing here allocates, so reference counting is switched off.
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
 
 
 def entry(function: F) -> F:
     """For functions that Python calls."""
-    compiled = numba.njit(function, error_model="numpy", no_cfunc_wrapper=True)
-    configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    compiled = numba.njit(function, error_model="numpy")
+    configured, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_FOLDER
     try:
         with contextlib.suppress(RuntimeError):  # nowhere is writable: compile in each process
             compiled.enable_caching()
     finally:
-        numba.config.CACHE_DIR = configured
+        _config.CACHE_DIR = configured
     return cast(F, compiled)

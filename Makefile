@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# The tests run side by side, so each keeps its numerical libraries to one thread.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+.PHONY: run test test-slow lint bench
+
+run: .venv/has-base
+	$(BIN)/khata eval
+
+test: .venv/has-dev
+	$(PYTEST)
+
+test-slow: .venv/has-slow
+	$(PYTEST) -m slow --dist loadfile
+
+lint: .venv/has-slow
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-slow
+	@missed=0; for name in credit investigation dispute evaluation server; do \
+		$(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch $@
+
+.venv/has-slow: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev,slow]'
+	@touch $@
