@@ -86,3 +86,20 @@ class Client:
 def ask(socket, kind, data=None):
     socket.send(json.dumps({"type": kind} if data is None else {"type": kind, "data": data}))
     return json.loads(socket.recv(60))
+
+
+def scripted(env, seed, split="dev"):
+    """An episode in process: the reference's actions, and every wire form."""
+    agent = env.ladder().rung("reference").agent(env)
+    agent.reset(env.instructions, env.tools)
+    actions, seen = [], [env.reset(seed, split)]
+    while not env.done:
+        action = agent.act(seen[-1])
+        actions.append({"llm_output": action} if isinstance(action, str) else action)
+        seen.append(env.step(actions[-1]))
+    return actions, [obs.to_dict() for obs in seen]
+
+
+def wire_form(observation):
+    """A server's observation as `to_dict` would give it."""
+    return {name: value for name, value in observation.items() if name != "episode_id"}

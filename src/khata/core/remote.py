@@ -24,8 +24,6 @@ from khata.core.task import Task
 __all__ = ["RemoteEnv", "RemoteError", "served_tasks"]
 
 _SERVER_FACTS = ("environment", "tasks", "task", "server")
-_SERVERS_OWN_OPTIONS = ("cases", "judge_model", "judge_base_url")
-_NOT_AN_ACTION = {"llm_output": 0}
 _OVERLONG_REPLY = "." * (MAX_REPLY_CHARS + 1)
 
 
@@ -139,7 +137,8 @@ class RemoteEnv(Env[_Play]):
 
     def ladder(self) -> Ladder:
         """The local package's agents, without the oracle: a server does not show the truth."""
-        options = self.options.model_dump(exclude=set(_SERVERS_OWN_OPTIONS))
+        # Text options name files and judges, which exist only on the server's side.
+        options = {name: value for name, value in self.options if not isinstance(value, str)}
         ladder = make(self.task.id, **options).ladder()
         rungs = tuple(rung for rung in ladder.rungs if rung.role != "oracle")
         return dataclasses.replace(ladder, rungs=rungs, checks=())
@@ -168,10 +167,10 @@ class RemoteEnv(Env[_Play]):
     def _dispatch(self, action: object) -> Observation:
         """A model's mistake costs a turn and never raises, even one that cannot be sent."""
         if not isinstance(action, str | Mapping):
-            action = _NOT_AN_ACTION
+            action = None  # which gets the same error
         try:
             if len(as_json(action=action)) < self._info["server"]["max_body_bytes"]:
-                return self.episode.send("/step", action=action)
+                return self.episode.send("/step", action=action, verbatim=True)
         except (UnreadableRequest, RecursionError):
             pass
         return self.episode.send("/step", action=_OVERLONG_REPLY)

@@ -35,6 +35,9 @@ async def reset(service: Service, request: ResetRequest) -> Reply:
 
 async def step(service: Service, request: StepRequest) -> Reply:
     """Play one action."""
+    if request.verbatim:
+        seat = service.store.find(request.episode_id)
+        return seat.playing().reply(await service.step(seat, request.action, request.request_id))
     action = _action(request)
     if action == {"type": "list_tools"} and request.episode_id is None:
         return tools_reply(service, None)

@@ -3,9 +3,10 @@
 import json
 from typing import Any, TypeVar
 
+import orjson
 from openenv.core.env_server import types as openenv
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import PydanticSerializationError, to_json
+from pydantic_core import from_json
 
 from khata.core.validation import explain
 
@@ -52,13 +53,16 @@ class StepRequest(EpisodeRequest):
     model_config = ConfigDict(extra="allow")
 
     action: dict[str, Any] | str | None = Field(None, description="An action, or a model's text")
+    verbatim: bool = Field(
+        False, description="Play `action` as in process, even if it looks like one of OpenEnv's own"
+    )
     timeout_s: float | None = Field(None, description="Accepted for OpenEnv's clients, and unused")
 
 
 def decode(data: bytes | str) -> dict[str, Any]:
     """A message's JSON object. An empty message is an empty object."""
     try:
-        value = json.loads(data or "{}")
+        value = _loads(data or "{}")
     except (ValueError, RecursionError):
         raise Refusal(422, "The message is not valid JSON.") from None
     if not isinstance(value, dict):
@@ -66,6 +70,13 @@ def decode(data: bytes | str) -> dict[str, Any]:
     if len(data) > 2 * MAX_NESTING and _too_deep(value):
         raise Refusal(422, f"The message nests deeper than the limit of {MAX_NESTING}.")
     return value
+
+
+def _loads(data: bytes | str) -> object:
+    try:
+        return from_json(data)
+    except ValueError:  # the slower reader also takes half a surrogate pair, which models write
+        return json.loads(data)
 
 
 def _too_deep(value: dict[str, Any]) -> bool:
@@ -87,8 +98,8 @@ def parse(model: type[ModelT], data: object) -> ModelT:
 
 def encode(value: object) -> bytes:
     try:
-        return to_json(value, inf_nan_mode="null")
-    except PydanticSerializationError:  # half a surrogate pair, echoed from a model's text
+        return orjson.dumps(value)
+    except TypeError:  # half a surrogate pair echoed from a model's text, or a NumPy float
         return json.dumps(value).encode()
 
 
