@@ -14,9 +14,9 @@ from khata.envs.investigation.case import Filter, Ledger
 from khata.envs.investigation.citations import cited
 from khata.envs.investigation.grader import Report
 
-MAX_SUMMARY_CHARS = 50_000
+MAX_SUMMARY_CHARS = 200_000
 MAX_ASSOCIATES = 20_000
-_NOBODY = frozenset({"", "none", "null", "nobody", "n/a", "na", "-", "no_crime"})
+_NOBODY = frozenset({"", "none", "null", "nobody", "n/a", "na", "-", "and", "no_crime"})
 _SEPARATORS = re.compile(r"""[\s,;\[\]"']+""")
 
 

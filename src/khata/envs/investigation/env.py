@@ -37,7 +37,7 @@ PAGE_ROWS = 25
 
 
 class InvestigationOptions(Options):
-    dense_rewards: bool = False
+    dense_rewards: bool = Field(default=False, json_schema_extra={"training_only": True})
     """Pay for looks and flags as they happen. These rewards tell who is guilty."""
     ledger_scale: Annotated[int, Field(ge=1, le=100)] = 1
     """Multiplies the ordinary accounts and transactions of a generated ledger."""
@@ -133,8 +133,9 @@ class InvestigationEnv(Env[Episode]):
         )
         episode.grade = result = grade(report, answer, set(episode.retrieved), self.rules.weights)
         episode.log += (("submit_report", None),)
+        unknown = sorted(name for name in report.named if not episode.case.ledger.resolve(name))
         return self._show(
-            text.verdict(result),
+            text.verdict(result, unknown),
             items={"step": rewards.STEP, **rewards.report_items(answer, report, result)},
             own=lambda: {"action_result": {**result._asdict(), "parts": dict(result.parts)}},
             score=result.score,

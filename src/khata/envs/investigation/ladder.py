@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from khata.core.ladder import Band, Ladder, Rung
-from khata.envs.investigation.case import COORDINATED
+from khata.envs.investigation.case import CARD, COORDINATED
 from khata.envs.investigation.classifier import check_classifier
 from khata.envs.investigation.players import probes
 from khata.envs.investigation.players.oracle import oracle
@@ -16,7 +16,7 @@ Probe = Callable[[str, Fields], Steps[Fields]]
 
 BLIND_BAND = Band(high=0.15)
 LUCKY_BAND = Band(high=0.25)
-"""For a probe that bets on one alert and cites real rows. It is right one time in five."""
+"""For a probe that bets on one alert and cites real rows. It is right up to one time in five."""
 
 _BLIND: dict[str, Probe] = {
     "random": probes.random_play,
@@ -52,6 +52,9 @@ def build_ladder(rules: Rules) -> Ladder:
         for group, band in ((_BLIND, BLIND_BAND), (_LUCKY, LUCKY_BAND))
         for name, probe in group.items()
     ]
+    if rules.schemes != (CARD,):
+        one_hop = partial(Scripted, partial(probes.one_hop, scheme))
+        rungs.append(Rung("one_hop", "baseline", one_hop, Band(high=0.50)))
     reference_band = Band(low=0.90 if told else 0.80)
     rungs.append(Rung("reference", "reference", partial(Scripted, investigate), reference_band))
     rungs.append(Rung("oracle", "oracle", oracle, Band(1.0, 1.0)))

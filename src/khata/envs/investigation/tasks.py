@@ -16,7 +16,7 @@ class Rules:
     """The parts of the score. Those that a case lacks are left out, and the rest scaled up."""
     alerts: int
     people: int
-    """Personal accounts in a generated ledger."""
+    """Personal accounts in a generated ledger. One alert's story takes up to 16."""
     no_crime_share: float = 0.0
 
 
@@ -27,7 +27,7 @@ RULES = {
         max_steps=8,
         schemes=(case.CARD,),
         weights={"suspect": 0.50, "type": 0.20, "evidence": 0.15, "no_false_accusation": 0.15},
-        alerts=5,
+        alerts=6,
         people=40,
     ),
     "task_medium": Rules(
@@ -82,7 +82,7 @@ RULES = {
             "evidence": 0.15,
             "no_false_accusation": 0.10,
         },
-        alerts=6,
+        alerts=7,
         people=120,
         no_crime_share=0.30,
     ),

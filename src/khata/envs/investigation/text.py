@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from khata.core.validation import clip
 from khata.envs.investigation import case
 from khata.envs.investigation.case import Account, Case, Transaction
 from khata.envs.investigation.grader import Grade
@@ -25,10 +26,10 @@ _SCHEMES = {
     " among several others, who withdraw it.",
 }
 _TRACING = (
-    "A scheme's money moves on within a day, nearly whole. The same pattern is innocent if that"
-    " money came from, or ended with, a business, lender or listed merchant: match amounts and"
-    " times. An alert may point at any member. Someone who deals with a member but does not move"
-    " the money on is innocent. Memos between people prove nothing."
+    "Money that a scheme passes between people moves on within a day, nearly whole. The same flow"
+    " is innocent if that money came from, or ended with, a business, lender or listed merchant:"
+    " match amounts and times. An alert may point at any member. Someone who deals with a member"
+    " but does not move the money on is innocent. Memos between people prove nothing."
 )
 _TIES = "For a coordinated_scheme also cite each of its devices, and a subnet or IP address."
 _CLOSING = (
@@ -123,9 +124,13 @@ def steps_left(count: int) -> str:
     return "\n1 step left: report now." if count == 1 else f"\n{count} steps left."
 
 
-def verdict(grade: Grade) -> str:
+def verdict(grade: Grade, unknown_accounts: Sequence[str]) -> str:
     parts = ", ".join([f"{name} {value:.2f}" for name, value in grade.parts.items()])
-    return (
+    summary = (
         f"Report filed. Score {grade.score:.2f} ({parts}). Citations: {grade.relevant} relevant,"
         f" {grade.irrelevant} irrelevant, {grade.unretrieved} never retrieved."
     )
+    if not unknown_accounts:
+        return summary
+    unknown = clip(", ".join(unknown_accounts))
+    return f"{summary} There is no account '{unknown}', so that counts as a false accusation."

@@ -10,8 +10,8 @@ import numpy as np
 from khata.core.seeds import CaseId
 from khata.envs.investigation import case
 from khata.envs.investigation.case import Alert, Answer, Case, LookAlike
-from khata.envs.investigation.generator import flows, names, spending
-from khata.envs.investigation.generator.draft import STORY_DAYS, Draft, Story
+from khata.envs.investigation.generator import flows, names, spending, themes
+from khata.envs.investigation.generator.draft import LEAD_DAYS, STORY_DAYS, Draft, Story
 from khata.envs.investigation.generator.ledger import GeneratedLedger
 from khata.envs.investigation.generator.town import DAYS, FIELDS, PAYEE, PAYER, REFUSED, town
 from khata.envs.investigation.tasks import Rules
@@ -36,7 +36,7 @@ def generate(rules: Rules, scale: int, which: CaseId) -> Case:
     first_day, region = draft.pick(_FIRST_DAYS), draft.pick(names.REGIONS)
     case_id = f"C{draft.between(100_000, 999_999)}"
     shapes = [draft.pick(rules.schemes) for _ in range(rules.alerts)]
-    days = [draft.between(1, DAYS - STORY_DAYS - 1) for _ in shapes]
+    days = [draft.between(LEAD_DAYS, DAYS - STORY_DAYS - 1) for _ in shapes]
     notices = [_notice(draft, first_day, *pair) for pair in zip(shapes, days, strict=True)]
 
     crime = draft.between(0, rules.alerts - 1) if draft.random() >= rules.no_crime_share else None
@@ -79,9 +79,9 @@ def _write_stories(
             name = shape if place == crime else kinds[turns.pop() % len(kinds)]
             stories.append(spending.write(draft, name, day))
         elif place == crime:
-            stories.append(flows.write(draft, shape, flows.guilty_theme(draft, shape), day))
+            stories.append(flows.write(draft, shape, themes.guilty(shape), day))
         else:
-            groups = flows.LOOK_ALIKES[shape]
+            groups = themes.LOOK_ALIKES[shape]
             theme = draft.pick(groups[turns.pop() % len(groups)])
             stories.append(flows.write(draft, shape, theme, day))
     return stories

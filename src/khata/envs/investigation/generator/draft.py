@@ -23,6 +23,8 @@ from khata.envs.investigation.generator.town import (
 T = TypeVar("T")
 
 STORY_DAYS = 3
+LEAD_DAYS = 3
+"""How long before its alert's days a story may begin."""
 SUBNETS = 96
 MATERIAL = 5_000
 """Ordinary sums of this size are kept out of a story's days, where they could pass for part of

@@ -37,7 +37,9 @@ def _serials(rng: np.random.Generator, count: int, digits: int) -> NDArray[np.in
     """Distinct numbers of one length, in random order."""
     low = 10 ** max(digits - 1, len(str(count // 4)))
     stride = 9 * low // count
-    return low + rng.permutation(count) * stride + (rng.random(count) * stride).astype(np.int64)
+    jitter = (rng.random(count) * stride).astype(np.int64)
+    serials: NDArray[np.int64] = rng.permutation(count) * stride + jitter + low
+    return serials
 
 
 @functools.cache

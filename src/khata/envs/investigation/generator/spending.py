@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from khata.envs.investigation.case import CARD, LENDER, LISTED, UNLISTED
-from khata.envs.investigation.generator.draft import Draft, Story
-from khata.envs.investigation.generator.town import BIG_TICKET, DAY, DAYS
+from khata.envs.investigation.generator.draft import LEAD_DAYS, Draft, Story
+from khata.envs.investigation.generator.town import BIG_TICKET, DAY
 
 Ticks = list[int]
+
+_BUILDING_TRADES = ("Hardware", "Furniture", "Electronics")
 
 
 def _large(draft: Draft) -> int:
@@ -22,27 +24,25 @@ def _card_scheme(draft: Draft, buyer: int, ticks: Ticks) -> None:
         draft.pay(buyer, _shop(draft, UNLISTED), tick, _large(draft))
 
 
-def _on_a_loan(draft: Draft, buyer: int, ticks: Ticks, shops: list[int], loan: str) -> None:
-    prices = [_large(draft) for _ in shops]
-    draft.pay(draft.party(LENDER), buyer, ticks[0], sum(prices) * (1 + draft.random() / 10), loan)
-    for shop, tick, price in zip(shops, ticks[1:], prices, strict=True):
-        draft.pay(buyer, shop, tick, price)
-
-
 def _wedding(draft: Draft, buyer: int, ticks: Ticks) -> None:
     """As large and as fast, but mostly at listed merchants."""
     unlisted = draft.between(1, 2)
-    kinds = draft.shuffled([UNLISTED] * unlisted + [LISTED] * (len(ticks) - 1 - unlisted))
-    _on_a_loan(draft, buyer, ticks, [_shop(draft, kind) for kind in kinds], "wedding loan")
+    kinds = draft.shuffled([UNLISTED] * unlisted + [LISTED] * (len(ticks) - unlisted))
+    for tick, kind in zip(ticks, kinds, strict=True):
+        draft.pay(buyer, _shop(draft, kind), tick, _large(draft))
+
+
+def _medical_emergency(draft: Draft, buyer: int, ticks: Ticks) -> None:
+    """As large and as fast, but all at listed merchants."""
+    for tick in ticks:
+        draft.pay(buyer, _shop(draft, LISTED, ("Hospital", "Pharmacy")), tick, _large(draft))
 
 
 def _home_repairs(draft: Draft, buyer: int, ticks: Ticks) -> None:
-    """As large and unlisted, but days apart."""
-    day = ticks[0] // DAY
-    days = [day, day, *range(day + 3, DAYS, 3), *range(day - 3, -1, -3)]
-    spread = [later * DAY + tick % DAY for later, tick in zip(days, ticks, strict=False)]
-    shops = [_shop(draft, UNLISTED, ("Hardware", "Furniture", "Electronics")) for _ in ticks[1:]]
-    _on_a_loan(draft, buyer, spread, shops, "home repair loan")
+    """As large, and mostly unlisted, but never more than two of those within a day."""
+    for place, tick in enumerate(ticks):
+        shop = _shop(draft, UNLISTED if place < 4 else LISTED, _BUILDING_TRADES)
+        draft.pay(buyer, shop, tick + place % 2 * 2 * DAY, _large(draft))
 
 
 def _retried_payment(draft: Draft, buyer: int, ticks: Ticks) -> None:
@@ -55,29 +55,35 @@ def _retried_payment(draft: Draft, buyer: int, ticks: Ticks) -> None:
 
 
 def _festival_shopping(draft: Draft, buyer: int, ticks: Ticks) -> None:
-    """As fast and unlisted, but small. The large purchase is at a listed merchant."""
-    large = draft.pick(ticks)
+    """As fast and unlisted, but small. The large purchases are at listed merchants."""
+    large = draft.shuffled(ticks)[:2]
     for tick in ticks:
-        if tick == large:
-            draft.pay(buyer, _shop(draft, LISTED), tick, 3 * _large(draft))
+        if tick in large:
+            draft.pay(buyer, _shop(draft, LISTED), tick, _large(draft))
         else:
             draft.pay(buyer, _shop(draft, UNLISTED), tick, draft.between(200, 3_000))
 
 
-_STORIES: dict[str, Callable[[Draft, int, Ticks], None]] = {
-    CARD: _card_scheme,
-    "wedding": _wedding,
-    "home repairs": _home_repairs,
-    "retried payment": _retried_payment,
-    "festival shopping": _festival_shopping,
+_STORIES: dict[str, tuple[Callable[[Draft, int, Ticks], None], str]] = {
+    CARD: (_card_scheme, "deposit matured"),
+    "wedding": (_wedding, "wedding loan"),
+    "medical emergency": (_medical_emergency, "credit line"),
+    "home repairs": (_home_repairs, "home repair loan"),
+    "retried payment": (_retried_payment, "deposit matured"),
+    "festival shopping": (_festival_shopping, "deposit matured"),
 }
 LOOK_ALIKES = tuple(name for name in _STORIES if name != CARD)
 
 
 def write(draft: Draft, name: str, day: int) -> Story:
-    first_row, [buyer] = draft.row_count, draft.people(1, day)
+    spend, funds = _STORIES[name]
+    [buyer] = draft.people(1, day)
     ticks = [day * DAY + draft.between(0, 400)]
     for _ in range(draft.between(3, 5)):
         ticks.append(ticks[-1] + draft.between(5, 80))
-    _STORIES[name](draft, buyer, ticks)
+    # Every buyer comes into money first, so that a large credit clears nobody.
+    funded = (day - LEAD_DAYS) * DAY + draft.between(0, 2 * DAY - 1)
+    draft.pay(draft.party(LENDER), buyer, funded, len(ticks) * draft.between(45_000, 65_000), funds)
+    first_row = draft.row_count - (name != CARD)
+    spend(draft, buyer, ticks)
     return Story(name, [buyer], buyer, range(first_row, draft.row_count))

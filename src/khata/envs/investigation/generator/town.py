@@ -31,11 +31,12 @@ _TRADES = {
     UNLISTED: (*BIG_TICKET, "Snacks", "Crafts"),
 }
 
-PERSONAL_MEMOS = ("family", "household", "fees", "medical", "wages", "trip", "dues", "collection")
+PERSONAL_MEMOS = ("family", "as agreed", "urgent", "dues", "my share", "for you", "balance")
 MEMOS = (
     *PERSONAL_MEMOS,
-    *("", "salary", "rent", "EMI", "invoice", "takings", "deposit matured", "bonus", "pension"),
-    *("wedding loan", "home repair loan", "personal loan", "education loan", "refund", "stock"),
+    *("", "salary", "wages", "bonus", "staff advance", "rent", "EMI", "deposit matured"),
+    *("invoice", "takings", "stock", "instalment", "booking", "surgery", "refund"),
+    *("wedding loan", "home repair loan", "education loan", "group loan", "credit line"),
 )
 MEMO_INDEX = {memo: index for index, memo in enumerate(MEMOS)}
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable
 
 from khata.envs.investigation import case
+from khata.envs.investigation.players.reference import find_passage
 from khata.envs.investigation.players.script import (
     Fields,
     Steps,
@@ -132,6 +133,17 @@ def _accuse_by_alert(scheme: str, alert: Fields) -> Steps[Fields]:
 
 def lucky_dates(scheme: str, opening: Fields) -> Steps[Fields]:
     return (yield from _accuse_by_alert(scheme, _luck(opening).choice(opening["initial_alerts"])))
+
+
+def one_hop(scheme: str, opening: Fields) -> Steps[Fields]:
+    """Half of the job: rule out alerts by their own statements, and follow no money."""
+    for alert in opening["initial_alerts"]:
+        rows = yield from query(alert["account_id"], **alert_bounds(alert))
+        passage = find_passage(alert["account_id"], rows)
+        if passage and not passage.causes:
+            rows = passage.ins + passage.outs
+            return report(passage.account, passage.people(rows), scheme, ids(rows))
+    return report(None, (), case.NO_CRIME, "")
 
 
 def by_statement(measure: Callable[[Rows], float], scheme: str, opening: Fields) -> Steps[Fields]:

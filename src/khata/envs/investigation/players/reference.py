@@ -18,7 +18,7 @@ from khata.envs.investigation.players.script import (
 _LARGE_PURCHASE = 10_000
 _BURST = 3
 _FITTING_SHARE = 0.4
-"""A verified party's sum is the cause only if it is this much of the money that moved."""
+"""A verified party's sum is the cause only if it is this much of the largest that moved."""
 
 
 class Passage(NamedTuple):
@@ -28,6 +28,7 @@ class Passage(NamedTuple):
     ins: list[Fields]
     outs: list[Fields]
     causes: list[Fields]
+    """The rows, in or out, of verified parties. They are kept out of the other two lists."""
 
     def people(self, rows: list[Fields]) -> list[str]:
         parties = (other_party(row, self.account) for row in rows)
@@ -37,27 +38,27 @@ class Passage(NamedTuple):
         return any(other_party(row, self.account)[1] == case.CASH for row in rows)
 
 
-def _passage(account: str, statement: list[Fields]) -> Passage | None:
+def find_passage(account: str, statement: list[Fields]) -> Passage | None:
     rows = [row for row in statement if row["status"] == case.COMPLETED]
     incoming = [row["to_account"] == account for row in rows]
     # What left before anything came, or came after all had left, is other money.
     ins = [row for at, row in enumerate(rows) if incoming[at] and not all(incoming[at:])]
     outs = [row for at, row in enumerate(rows) if not incoming[at] and any(incoming[:at])]
-    causes = []
-    for side in (ins, outs):
-        total = sum(row["amount"] for row in side)
-        verified = [row for row in side if other_party(row, account)[1] in case.LAWFUL]
-        if sum(row["amount"] for row in verified) >= _FITTING_SHARE * total:
-            causes += verified
-        else:
-            side[:] = [row for row in side if row not in verified]
-    return Passage(account, ins, outs, causes) if ins and outs else None
+    if not ins or not outs:
+        return None
+    verified = [row for row in ins + outs if other_party(row, account)[1] in case.LAWFUL]
+    least = _FITTING_SHARE * max(row["amount"] for row in ins + outs)
+    causes = [row for row in verified if row["amount"] >= least]
+    ins, outs = ([row for row in side if row not in verified] for side in (ins, outs))
+    return Passage(account, ins, outs, causes)
 
 
 class _Inquiry:
     """The tracing of one alert."""
 
-    def __init__(self, alert: Fields, steps: int) -> None:
+    def __init__(self, alert: Fields, steps: int, closing: bool) -> None:
+        self.closing = closing
+        """Whether the case may have to be closed, which takes a cited cause for each alert."""
         self.start, self.steps = alert["account_id"], steps
         self._bounds = alert_bounds(alert)
         self._statements: dict[str, list[Fields]] = {}
@@ -67,7 +68,7 @@ class _Inquiry:
         if account not in self._statements and self.steps:
             self.steps -= 1
             self._statements[account] = yield from query(account, **self._bounds)
-            if passage := _passage(account, self._statements[account]):
+            if passage := find_passage(account, self._statements[account]):
                 self.passages[account] = passage
         return self._statements.get(account, [])
 
@@ -88,6 +89,16 @@ class _Inquiry:
                 return here.causes
         return []
 
+    def spending_cause(self) -> Steps[list[Fields]]:
+        """Purchases that were declined or at listed merchants, else the loan that paid for them."""
+        rows = self._statements.get(self.start, [])
+        causes = [r for r in rows if r["status"] == case.DECLINED or r["to_type"] == case.LISTED]
+        if causes or not self.steps or not self.closing:
+            return causes
+        self.steps -= 1
+        history = yield from query(self.start, min_amount=_LARGE_PURCHASE)
+        return [r for r in history if r["from_type"] == case.LENDER and "loan" in r["memo"]]
+
     def neighbours(self) -> list[str]:
         """People who deal with the money and have not been read yet."""
         met = (p for known in self.passages.values() for p in known.people(known.ins + known.outs))
@@ -97,23 +108,17 @@ class _Inquiry:
 def investigate(opening: Fields) -> Steps[Fields]:
     steps, cleared = opening["max_steps"] - 1, []
     for alert in opening["initial_alerts"]:
-        inquiry = _Inquiry(alert, steps)
+        inquiry = _Inquiry(alert, steps, closing="no crime" in opening["task_description"])
         rows = yield from inquiry.read(inquiry.start)
         if burst := _burst(rows):
             summary = f"Large purchases at unlisted merchants within a day: {ids(burst)}."
             return report(inquiry.start, (), case.CARD, summary)
         if inquiry.start not in inquiry.passages:
-            cleared += [
-                r for r in rows if r["status"] == case.DECLINED or r["to_type"] in case.LAWFUL
-            ]
+            cleared += yield from inquiry.spending_cause()
         elif causes := (yield from inquiry.lawful_cause()):
             cleared += causes
-        elif any(known.in_cash(known.ins) for known in inquiry.passages.values()) or (
-            case.LAYERING in opening["task_description"]
-        ):
-            return (yield from _report_flow(inquiry))
         else:
-            return (yield from _report_ring(inquiry))
+            return (yield from (_report_ring if _is_ring(inquiry) else _report_flow)(inquiry))
         steps = inquiry.steps
     summary = f"Each alert has a lawful source, a lawful use or a declined payment: {ids(cleared)}."
     return report(None, (), case.NO_CRIME, summary)
@@ -161,6 +166,13 @@ def _report_flow(inquiry: _Inquiry) -> Steps[Fields]:
 
 def _collector(inquiry: _Inquiry) -> Passage:
     return max(inquiry.passages.values(), key=lambda known: len(known.people(known.ins)))
+
+
+def _is_ring(inquiry: _Inquiry) -> bool:
+    """Whether money is gathered that did not begin as cash."""
+    collector = _collector(inquiry)
+    from_cash = any(known.in_cash(known.ins) for known in inquiry.passages.values())
+    return len(collector.people(collector.ins)) > 1 and not from_cash
 
 
 def _report_ring(inquiry: _Inquiry) -> Steps[Fields]:
