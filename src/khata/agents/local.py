@@ -98,7 +98,7 @@ class LocalModel:
 
     def _read_prefix(self, prefix: Tokens) -> Any:
         tokens = torch.tensor([prefix], device=self._model.device)
-        return self._model.base_model(tokens, use_cache=True).past_key_values
+        return self._model.base_model(tokens, use_cache=True).cache
 
     def _generate_all(self, prompts: list[_Prompt]) -> list[list[int]]:
         groups: dict[Tokens, list[Tokens]] = defaultdict(list)
@@ -123,7 +123,7 @@ class LocalModel:
         elif temperature == 0:
             arguments["do_sample"] = False
         if prefix:
-            arguments["past_key_values"] = cache = copy.deepcopy(self._cache_of(prefix))
+            arguments["cache"] = cache = copy.deepcopy(self._cache_of(prefix))
             cache.batch_repeat_interleave(len(rests))
         output = self._model.generate(
             torch.tensor(rows, device=self._model.device),

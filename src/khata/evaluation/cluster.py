@@ -1,6 +1,7 @@
 """Workers on a Ray cluster. Only the driver writes the run, so no shared disk is needed."""
 
 import contextlib
+import logging
 import os
 import sys
 from collections.abc import Iterator
@@ -55,11 +56,11 @@ class RayWorker:
 def ray_workers(plan: Plan, address: str, count: int | None) -> Iterator[list[RayWorker]]:
     """`count` workers; by default one for each free CPU, or each free GPU for a local model."""
     try:
-        ray.init(address, runtime_env=_own_code(plan), logging_level="warning")
+        ray.init(address, runtime_env=_own_code(plan), logging_level=logging.WARNING)
     except (ConnectionError, ValueError) as error:
         raise KhataError(f"Cannot join the Ray cluster at {address}: {error}") from None
     try:
-        free = ray.available_resources()  # type: ignore[no-untyped-call]
+        free = ray.available_resources()
         gpus = int("GPU" in free and any(spec.kind == "local" for spec in plan.agents.values()))
         room = int(min(free.get("CPU", 0), free["GPU"]) if gpus else free.get("CPU", 0))
         if not 0 < (count or room) <= room:

@@ -88,7 +88,7 @@ def load_class(name: str) -> Callable[[], Agent]:
         found: Callable[[], Agent] = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UsageError(f"Cannot load the agent {name!r} as module:Class: {error}.") from None
-    if not (inspect.isclass(found) and hasattr(found, "reset") and hasattr(found, "act")):
+    if not (callable(found) and hasattr(found, "reset") and hasattr(found, "act")):
         raise UsageError(f"{name} must be a class with reset(instructions, tools) and act(obs).")
     return found
 
