@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +34,9 @@ from khata.envs.dispute.sources import load_case
 from khata.envs.dispute.values import tidy
 from khata.envs.dispute.values.amounts import parse_amount
 from khata.envs.dispute.values.dates import parse_date
+
+if TYPE_CHECKING:
+    from khata.core.views import Views
 
 FLOOR, CEILING = 0.001, 0.999
 MAX_DRAFTS = 3
@@ -173,6 +176,11 @@ class DisputeEnv(Env[Episode]):
         from khata.envs.dispute.ladder import ladder_for  # only checks and evaluations need it
 
         return ladder_for(self.task.name)
+
+    def views(self) -> "Views":
+        from khata.envs.dispute.views import DisputeViews  # only pages need it
+
+        return DisputeViews(self)
 
     def truth(self) -> dict[str, Any]:
         facts = self.episode.case.facts

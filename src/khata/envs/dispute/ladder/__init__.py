@@ -6,6 +6,7 @@ from khata.core.ladder import Band, Ladder, Rung
 from khata.envs.dispute.case import LABELS
 from khata.envs.dispute.ladder import probes
 from khata.envs.dispute.ladder.players import Oracle, Reference
+from khata.envs.dispute.ladder.samples import check_flawed_letters, check_sound_letters
 
 _PROBES = {
     "classify_dispute": (
@@ -28,4 +29,5 @@ def ladder_for(task_name: str) -> Ladder:
     is_letter = task_name == "draft_demand_letter"
     reference = Rung("reference", "reference", Reference, Band(low=0.95) if is_letter else Band())
     oracle = Rung("oracle", "oracle", Oracle, Band(low=0.99))
-    return Ladder((*_PROBES[task_name], reference, oracle))
+    checks = (check_sound_letters, check_flawed_letters) if is_letter else ()
+    return Ladder((*_PROBES[task_name], reference, oracle), checks)

@@ -16,7 +16,8 @@ from khata.envs.dispute.values.names import parse_name
 _AMOUNT, _DATE = re.compile(AMOUNT), re.compile(DATE)
 _SENTENCE_END = re.compile(r"(?<!\bRs)(?<!Pvt)(?<!\bno)(?<!\bdt)[.?!] (?=[A-Z₹\d])|\n")
 _FIRM = re.compile(
-    r"(?<![\w/-])(?!(?:Dear|For|The|Our|To|From|Respected|Original|Purchase|Mr|Ms|Rs|INR|On|Ram|An?)\b)"
+    r"(?<![\w/-])(?!(?:Dear|For|The|Our|To|From|Respected|Original|Purchase|Mr|Ms|Rs|INR|On|Ram"
+    r"|An?)\b)"
     r"[A-Z][a-z]+(?: (?:& )?(?!Rs\b)(?:Pvt\.(?= L)|[A-Z][a-z]+|LLP))+"
 )
 _CODE = re.compile(r"\b[A-Z]{2,}[-/][\w/-]*\d")
@@ -40,11 +41,13 @@ _DELIVERED = re.compile(
 )
 _REFUSES = re.compile(
     r"refus|\bden(?:y|ie)|reject|disput|contest|disown|repudiat|declin|no liability|not be paid"
-    r"|nothing (?:is|was) (?:owed|payable)|owes? (?:us )?nothing|will not pay|not accept|no payment will"
+    r"|nothing (?:is|was) (?:owed|payable)|owes? (?:us )?nothing|will not pay|not accept"
+    r"|no payment will"
     r"|forget the money|mana kar|mana kiya|nahi denge|nahi milega"
 )
 _ADMITS = re.compile(
-    r"admit|acknowledg|confirm|accepted the bill|agreed? (?:that )?it|(?:not|never|no|nobody) (?:disput|den|refus"
+    r"admit|acknowledg|confirm|accepted the bill|agreed? (?:that )?it"
+    r"|(?:not|never|no|nobody) (?:disput|den|refus"
     r"|contest)\w*|withdrawn\. please|dues are correct|maan liya|(?<!nahi )de denge"
 )
 _HINDSIGHT = re.compile(r"having earlier.*|ignore our note \w+ the liability")

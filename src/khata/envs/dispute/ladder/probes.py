@@ -19,7 +19,8 @@ from khata.envs.dispute.text import show_context
 _TRAINING_EMAILS = 500
 _KEYWORDS = (
     "MSMED Act 2006 section 15 section 16 section 18 compound interest monthly rests three times"
-    " RBI Bank Rate Facilitation Council demand payment within 15 days legal action contract overdue"
+    " RBI Bank Rate Facilitation Council demand payment within 15 days legal action contract"
+    " overdue"
 )
 _FILLER = (
     "We hope that this letter finds you well. Please pay the amount within 15 days. Our business"

@@ -1,80 +1,174 @@
 """Whether the letter demands payment, by when, and on pain of what."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 
 from khata.envs.dispute.letter.faults import Fault
 from khata.envs.dispute.letter.reading import Hit, Letter, phrase
 
+LONGEST_NOTICE = timedelta(90)
+
 _PAY = "(?:pay|remit|settle|clear|release|transfer|deposit|discharge|send|credit|wire|make good)"
-PAYING = phrase(
+_OPENING = r"(?:(?<=\n )|(?<=^ ))"
+_PAYMENT = phrase("pay|paid|paying|payable|payments?|remit*|settle*|clear(?:ed|ance|ing)?|dues")
+_MOVING = phrase(
     _PAY,
-    "pa(?:id|ying)|payments?|remitt*|settle*|clear(?:ed|ance|ing)|released|transferred|credited"
-    "|reach*|receive*|in our (?:bank )?account",
+    "released|transferred|credited|deposited|sent|reach*|receive*|have|in our|demand*|due|arrange",
+    "require|expect|made",
 )
+_A_SUM = phrase("MONEY|sum|amount|total|money|balance|funds|principal|debt|price|it|that|this")
 _ASKING = phrase(
-    "demand(?:s|ed|ing)?|(?:calls?|calling|called) (?:up)?on|requir(?:e|es|ed)|request*|ask(?:s|ing)?"
-    "|urge|insists?|expects?|needs?|want|please|kindly|must|should(?! you)|shall|ought|have to"
-    "|(?:are|is) to|you have DAYS|(?:give|giving|allow|grant) you|grateful|appreciate|obliged?"
-    "|directed|(?:could|would|can|will) you|look forward|ensure|arrange|seeks?|due within|advised",
-    rf"(?:(?<=\n )|(?<=^ )|(?<=[,:;] )|(?<= so )|(?<= now )|(?<= just )){_PAY}(?! terms?| period)",
+    "demand(?:s|ed|ing)?|(?:calls?|calling|called) (?:up)?on|requir(?:e|es|ed)|(?<!on )request*",
+    "ask(?:s|ing)?|urge|insists?|expects?|needs?|want|please|kindly|must|should(?! you)|ought",
+    "shall(?= pay| be| remit)|(?:have|has|are|is) to|(?:give|giving|allow|grant) you|grateful",
+    "appreciate*|obliged?|directed|(?:could|would|can|will) you|look forward|ensure|arrange",
+    "seeks?|advised|invite|like (?:to|you)|let (?:us|me)|make (?:the |full )?payment",
+    f"(?:{_OPENING}|(?<=[,:;] )|(?<= so )|(?<= now )|(?<= just )|(?<=ly )|(?<=fore )){_PAY}"
+    "(?! terms?| period)",
 )
-_SUM_IN_HAND = phrase("MONEY|sum|amount|total|dues|money|balance")
-_RECITAL = phrase("SECTION ~6 $|act ~3 $|(?:was|were|had) ~2 $")
+_REFUSED = phrase(
+    "(?:that )?(?:you )?(?:do |to )?(?:not|no|nothing)(?! later| less| more| further)"
+)
+_RECITED = phrase("(?:SECTION|act|law|buyers?) ~5 $", "(?:was|were|had) ~2 $")
+_OURS = phrase("(?:we|i|hereby|you|you are) ~1 $")
+
 _DEBT = "(?:MONEY|INVOICE|invoice|bill|amount|sum|balance|money|debt|dues|payment|account)"
 _DISOWNING = phrase(
-    "owes? (?:us |me |CLAIMANT )?(?:nothing|no )",
-    "owes? (?:us |me |CLAIMANT )?no",
-    "(?:not|never|no longer) (?:in fact |actually |really )?(?:owe[sd]?|owing|indebted)",
-    f"{_DEBT} ~5 (?:not|no longer|never|neither) (?:yet )?(?:overdue|outstanding|unpaid|due(?! to| until)"
-    "|payable(?! by us| until| in))",
-    "(?:nothing|no (?:amount|sum|money|payment|balance|dues)) (?:\\w+ )?(?:is|are|remains?) (?:now )?"
+    "owes? (?:us |me |CLAIMANT )?(?:nothing|no(?! less| small))",
+    "(?<!we do )(?:not|never|no longer) (?:in fact |actually |really )?(?:owe[sd]?|owing|indebted)",
+    "(?:not|never|no longer|neither) (?:yet |in fact |actually )?(?:overdue|outstanding|unpaid"
+    "|due(?! to| until| for)|payable(?! by us| until| in| only))",
+    "(?:nothing|no (?:amount|sum|money|payment|balance|dues?)) ~1 (?:is|are|remains?) (?:now )?"
     "(?:due|owed|owing|payable|outstanding|required|needed|demanded|sought|expected|necessary)",
-    "(?:need not|(?:no need|not need|not have|not required|not liable|not obliged|no obligation|you not)"
-    f" to|(?:please|kindly) (?:do )?not|(?:must|should) not) (?:{_PAY}|make (?:any |the )?payment)"
-    "(?! (?:in |by )?(?:cash|cheque|instal*|part)| (?:us )?(?:another|further|more|a reminder))",
-    rf"(?:(?<=\n )|(?<=^ ))(?:do )?not {_PAY}(?! (?:in |by )?(?:cash|cheque|instal*|part)| another)",
-    "(?:we|i|CLAIMANT) (?:do |does |are |will |shall )?(?:not|no longer) (?:hereby )?(?:demand*|seek*|ask*"
-    "|requir*|request*|claim*|call*|expect*|want) (?:for |that you |you to |upon you to |the |any )?"
-    "(?:pay|payment|MONEY|anything|money|principal)(?! of interest| under)",
-    "(?:we|i|CLAIMANT) (?:hereby |have |has )?(?:waives?d?|withdraws?n?|forgives?n?|cancel*|writ* off)"
-    f" (?:\\w+ ){{0,2}}(?:{_DEBT}|demand|claim)",
-    f"{_DEBT} ~4 (?:has|have|was|is|stands) (?:already |now |since )?(?:been )?(?:(?:paid|settled|"
-    "cleared) in full|fully (?:paid|settled)|waived|written off|cancelled)(?! within| by| on or)",
+    "there (?:is|are) no (?:outstanding|overdue|unpaid|debt|dues|amount due)",
+    "(?:need not|(?:no need|not need|not have|not required|not liable|not obliged|no obligation"
+    f"|you not|not called upon|not requested) to|(?:please|kindly|that you) (?:do )?not"
+    f"|(?:must|should) not|{_OPENING}(?:do )?not) (?:pay|remit|make (?:any |the )?payment)",
+    f"(?:please|kindly|you to|must) {_PAY} (?:us )?nothing",
+    "(?:we|i|CLAIMANT) ~2 (?:not|no longer) (?:hereby )?(?:demand*|seek*|ask*|requir*|request*"
+    "|claim*|call*|expect*|want) (?:(?:for|that|you|to|upon|on|the|any|sum|of) ){0,4}"
+    "(?:pay|remit|payment|MONEY|anything|money|principal)",
+    "(?:we|i|CLAIMANT) (?:hereby |have |has )?(?:waive[sd]?|withdraw[sn]?|forgive[sn]?|cancel*"
+    f"|writ* off) ~2 (?:{_DEBT}|demand|claim)",
+    f"{_DEBT} (?:(?!no |not |part |and |nothing )\\w+ ){{0,4}}(?:has|have|was|is"
+    "|stands) (?:already |now "
+    "|since )?(?:been )?(?:(?:paid|settled|cleared) in full|fully (?:paid|settled)|waived|written"
+    " off)(?! within| by| on or)",
+    "(?<!of )the MONEY (?:due on DATE )?has (?:already |now )?been (?:paid|received)(?! in part)",
+    "(?:we|i) have (?:now )?received ~6 in full",
     "(?:we|i) (?:still )?owe (?:you|OPPONENT) (?:the sum|a sum|MONEY)",
-    "(?:we|i) (?:will|shall) pay (?:you|OPPONENT)|(?:make|have) no (?:demand|claim)(?! under| for| to)",
+    "(?:we|i) (?:will|shall) pay (?:you|OPPONENT)",
+    "(?:make|have) no (?:demand|claim)(?! under| for| to| on the| based)",
+    "(?:not true|untrue|false|not the case) that ~3 (?:you owe|MONEY)",
 )
-_EARLIER_BILL = phrase("earlier|previous|other|prior|interest ~3 $")
+# What may be waived or refused without giving up the debt.
+_SIDE_ISSUE = (
+    "interest|costs?|fees?|charges|penalt*|cash|cheque|instal*|earlier|previous|prior|other"
+)
+_SAME_CLAUSE = r"(?: (?!and |or |but |nor |MONEY)\w+)"
+_SIDE_ISSUE_AFTER = phrase(
+    r"(?:(?!and |or |but |nor |MONEY)\w+ ){0,3}"
+    f"(?:{_SIDE_ISSUE}|beyond|more|twice|again|else|that is not|under ~2 (?:SECTION|act))"
+)
+_SIDE_ISSUE_BEFORE = phrase(f"(?:{_SIDE_ISSUE}){_SAME_CLAUSE}{{0,7}}$")
+
+_NOTICE = phrase(
+    "(?:within|in|inside|than|next|have|you|allow|after|of|deadline|by|before|is)"
+    "(?: (?:a|the|next|period|of|further|final|just|only|[:|(])){0,4}$"
+)
+_FROM_NOW = phrase(
+    r"(?:\) )?(?:of|from|after) (?:the |your )?(?:date (?:of )?)?(?:this|today|now|hereof|above"
+    "|(?:receipt|receiving|service|issue)(?! of (?:the )?goods))"
+)
+_FROM_THEN = phrase(
+    r"(?:\) )?~2 (?:of|from|after) ~4 (?:accept*|deliver*|invoice|INVOICE|supply|goods|that day)",
+    "overdue|late|ago|past|beyond|in (?:arrears|default)|(?:of )?(?:delay|credit)|terms?|since",
+)
+_LOOKING_BACK = phrase(
+    "(?:was|were|had|agreed|object*|SECTION|act|law|allowed|terms?|maximum) ~9 $",
+    "(?:overdue|late|delay*|outstanding|pending) ~2 $",
+)
+_NOW_ASKED = phrase(
+    "(?:please|kindly|demand*|hereby|upon|now|unless|if|should|you (?:are|must)"
+    "|(?:we|i) (?:require|request|ask|expect|urge))(?: (?!was )\\S+){0,30}$"
+)
+_DEADLINE_CUE = phrase(
+    "deadline|if|unless|failing|should|otherwise|until|have|expect*|do so|comply|request|final"
+)
+_NAMED_TIME = phrase(
+    "(?:within|in|have) (?:a|the next|one) (?:week|fortnight|month)",
+    "by (?:the )?(?:end|close) of (?:this|next|the) (?:week|month)",
+    "by (?:this |next |coming )?(?:mon|tues|wednes|thurs|fri|satur)day",
+)
+
 _NEXT_STEP = phrase(
-    "council|msefc|samadhaa?n|arbitrat*|conciliation|mediation|court|tribunal|suit|sue|lawsuit"
-    "|litigation|(?:legal|recovery|civil) (?:action|proceedings?|steps?|remed*|recourse|process)"
-    "|proceedings|lawyers?|(?:to|instruct) (?:our|an) (?:advocates?|counsel|solicitors?)"
+    "council|msefc|samadhaa?n|arbitrat*|conciliation|mediation|courts?|tribunal|suit|sue|lawsuit",
+    "(?:legal|recovery|civil) (?:action|proceedings?|steps?|remed*|recourse|process|claim)",
+    "litigation|proceedings|lawyers?|(?:to|instruct) (?:our|an) (?:advocates?|counsel|solicitors?)",
 )
 _CONSEQUENCE = phrase(
-    "will|shall|ll|would|may|can|intend*|failing|otherwise|else|if|unless|should|next|constrained"
-    "|compelled|forced|entitled|reserves?|lets|allows|goes|go|failure|default|without|then|instruct*"
+    "will|shall|ll|would|may|can|intend*|failing|otherwise|else|if|unless|should|next|constrained",
+    "compelled|forced|entitle*|reserves?|lets|allows|goes|go|failure|default|without|then"
+    "|instruct*",
+    "refer*|file|plan|prepared|ready|absent|after",
 )
 
 
-def demand_faults(letter: Letter) -> Iterator[Fault]:
-    if not any(map(_is_demand, letter.find(_ASKING))):
+def demand_faults(letter: Letter, as_of: date) -> Iterator[Fault]:
+    deadlines = [hit for hit in _time_limits(letter, as_of) if hit.sentence.credible]
+    to_pay_by = [hit for hit in deadlines if is_about_paying(hit)]
+    if not to_pay_by and not any(hit.beside(_DEADLINE_CUE) for hit in deadlines):
+        yield Fault.NO_DEADLINE
+    # "Unless it is paid by Friday, we will sue" demands as plainly as "please pay".
+    if not any(hit.sentence.is_prose for hit in to_pay_by) and not any(
+        map(_is_demand, letter.find(_ASKING))
+    ):
         yield Fault.NO_DEMAND
-    if any(hit.asserted and not hit.follows(_EARLIER_BILL) for hit in letter.find(_DISOWNING)):
+    if any(map(_disowns, letter.find(_DISOWNING))):
         yield Fault.DEBT_DISOWNED
-    if not any(hit.counts and hit.beside(_CONSEQUENCE) for hit in letter.find(_NEXT_STEP)):
+    if not any(hit.counts and hit.nearby(_CONSEQUENCE) for hit in letter.find(_NEXT_STEP)):
         yield Fault.NO_NEXT_STEP
 
 
+def is_about_paying(hit: Hit) -> bool:
+    return hit.beside(_PAYMENT) or (hit.beside(_MOVING) and hit.beside(_A_SUM))
+
+
+def is_demanded(hit: Hit) -> bool:
+    return hit.beside(_ASKING) and is_about_paying(hit)
+
+
+def is_notice(hit: Hit) -> bool:
+    """Whether a number of days is the time that the letter gives, not one that has run."""
+    if hit.precedes(_FROM_NOW):
+        return True
+    if hit.precedes(_FROM_THEN) or not hit.follows(_NOTICE):
+        return False
+    return not hit.follows(_LOOKING_BACK) or hit.follows(_NOW_ASKED, reach=300)
+
+
+def _time_limits(letter: Letter, as_of: date) -> Iterator[Hit]:
+    for hit in letter.mentions("DAYS"):
+        if 0 < hit.value <= LONGEST_NOTICE.days and is_notice(hit):
+            yield hit
+    for hit in letter.mentions("DATE"):
+        if hit.value and as_of < hit.value <= as_of + LONGEST_NOTICE:
+            yield hit
+    yield from letter.find(_NAMED_TIME)
+
+
 def _is_demand(hit: Hit) -> bool:
-    demands_a_sum = hit.text.startswith(" demand") and hit.beside(_SUM_IN_HAND)
     return (
         hit.sentence.is_prose
-        and (demands_a_sum or hit.beside(PAYING))
-        and not hit.negated
-        and not hit.after.startswith((" not ", " no ", " nothing ", " do not "))
-        and not (hit.text.startswith((" require", " must", " oblige")) and _is_recital(hit))
+        and hit.counts
+        and is_about_paying(hit)
+        and not hit.precedes(_REFUSED)
+        # What the Act required of a buyer is not yet what the writer demands.
+        and (
+            not hit.follows(_RECITED) or hit.follows(_OURS) or hit.text in (" please ", " kindly ")
+        )
     )
 
 
-def _is_recital(hit: Hit) -> bool:
-    """What the Act or the contract required is not yet what the writer demands."""
-    return hit.follows(_RECITAL) and not hit.before.endswith((" we ", " i ", " hereby "))
+def _disowns(hit: Hit) -> bool:
+    return hit.asserted and not (hit.precedes(_SIDE_ISSUE_AFTER) or hit.follows(_SIDE_ISSUE_BEFORE))

@@ -74,7 +74,7 @@ def grade_letter(text: str, facts: Facts, rates: RateTable = BANK_RATE) -> Grade
         owed = statutory_interest(facts.amount, facts.last_day_to_pay, facts.as_of, rates)
     found = {
         *party_faults(letter),
-        *demand_faults(letter),
+        *demand_faults(letter, facts.as_of),
         *money_faults(letter, facts, owed),
         *timing_faults(letter, facts, rates),
         *particular_faults(letter, facts),

@@ -14,12 +14,13 @@ _DEPOSIT_PERCENT = 75
 _ACT = phrase("msmeda?|msme (?:development )?act|medium enterprises? (?:development )?act")
 _OTHER_ACT = phrase(
     "contract act|sale of goods|income tax|it act|interest act|civil procedure|cpc|c p c|commercial"
-    " courts|arbitration (?:and conciliation )?act|insolvency|ibc|limitation act|companies act|c?gst act"
+    " courts|arbitration (?:and conciliation )?act|insolvency|ibc|limitation act|companies act"
+    "|c?gst act"
 )
+_OF_ANOTHER_ACT = phrase("of (?:the )?(?:indian )?(?:contract|companies|income tax|interest) act")
 _COUNCIL = phrase("facilitation councils?|msefc|msme (?:council|samadhaa?n)|samadhaa?n")
-_TIME_TO_PAY = phrase(
-    "DAYS|last da(?:y|te)|appointed day|time|period|limit|deadline|due|by DATE|before"
-)
+_TIME = "DAYS|last da(?:y|te)|appointed day|time|period|limit|deadline|due|by DATE|before"
+_TIME_TO_PAY = phrase(_TIME)
 _INTEREST = phrase("interest|compound*")
 _FORUM = phrase("council|msefc|samadhaa?n|refer*|conciliat*|arbitrat*")
 # What a sentence that cites each section is about.
@@ -27,7 +28,7 @@ _SUBJECT_OF = {
     2: phrase("supplier|enterprise|accept*|appointed|defin*|meaning|buyer|micro|small"),
     7: phrase("enterprise|classif*|micro|small"),
     8: phrase("regist*|udyam|memorandum"),
-    15: phrase(_TIME_TO_PAY.pattern[1:], "pay|paid|payment|breach|violat*|default|contraven*"),
+    15: phrase(_TIME, "pay|paid|payment|breach*|violat*|default*|delay*|late|contraven*"),
     16: _INTEREST,
     17: phrase("interest|recover*|liable|amount"),
     18: _FORUM,
@@ -46,7 +47,7 @@ _TELLING_SUBJECTS = {
     23: phrase("deductible|deduction|disallow*"),
     15: phrase("DAYS (?:of|from) (?:the )?(?:\\w+ of )?(?:accept*|deliver*)|last day to pay"),
 }
-_COMPOUND = phrase("compound*|monthly rests?")
+_COMPOUND = phrase("compound*|rests|capitali[sz]ed|added to the (?:balance|principal)")
 _MONTHLY = phrase("monthly|(?:each|every|per|by) (?:calendar )?month|month (?:end|on month|s end)")
 _OTHER_RESTS = phrase(
     "(?:quarterly|annual|yearly|daily|weekly) (?:rests?|compounding)",
@@ -61,25 +62,31 @@ _MULTIPLE_WORD = phrase("thrice|triple|treble|threefold|twice|double")
 _OF_A_RATE = phrase("~7 rates?".replace("~7 ", r"(?:\S+ ){0,7}?"))
 _OTHER_BENCHMARK = phrase("repo|(?:prime|base|lending|savings|overdraft) rate|mclr|plr")
 _NOT_INTEREST = phrase("gst|tax|tds|paid|of the (?:invoice|bill|price)")
+_BENCHMARK = phrase("bank|rbi|TIMES|thrice|that rate|it")
 _DEPOSIT = phrase("deposit*")
 _EARLIER_RATE = phrase("DATE|initially|then|earlier|until|till|was|start*|began|first|originally")
 _CURRENT_RATE = phrase("(?:current*|present*|now|today) ~5 $")
 _BUYERS_COUNCIL = phrase(
-    "council ~5 (?:your (?:state|district|city|area|jurisdiction|region)|where (?:you|the buyer|OPPONENT))"
+    "council ~5 (?:your (?:state|district|city|area|jurisdiction|region)|where (?:you|the buyer"
+    "|OPPONENT)"
+    "|(?:buyer|OPPONENT) s)"
 )
 _DEDUCTIBLE = phrase(
     "interest ~6 (?:is|be) (?:fully |tax )?deductible|(?:can|may) deduct ~2 interest"
 )
 _DISOWNED = phrase(
-    "(?:SECTION|act)(?: of the \\w+ act)?(?: MONEY)? (?:does|do) not apply|no interest (?:is|will|shall)",
+    "(?:SECTION|act)(?: of the \\w+ act)?(?: MONEY)? (?:does|do) not apply"
+    "|no interest (?:is|will|shall)",
     "not liable (?:to pay|for) (?:any |compound )?interest|waives? (?:the |all |any )?interest",
 )
 _ACT_REMEDY = phrase("compound*|monthly rests?|statutory interest|(?:TIMES|thrice) ~6 bank rate")
 _DISCLAIMER = phrase(
-    "(?:not|no|nor|neither|never|nothing|none) ~5 (?:appl*|claim*|rel(?:y|ied|iance|ying)|invok*|seek*"
+    "(?:not|no|nor|neither|never|nothing|none) ~5 (?:appl*|claim*|rel(?:y|ied|iance|ying)|invok*"
+    "|seek*"
     "|sought|avail*|cover*|extend*|entitle*|qualif*|rests?|arises?|ask*|supplier|under|based|made"
     "|protect*|open|within|eligible|fall|govern*|assert*)",
-    "outside|inapplicable|unavailable|excluded|only ~3 (?:micro|registered)|(?:reserved|confined|limited)"
+    "outside|inapplicable|unavailable|excluded|only ~3 (?:micro|registered)"
+    "|(?:reserved|confined|limited)"
     " (?:for|to) ~1 micro",
 )
 _STANDING = phrase("medium(?! enterprises)|trader|classified|regist*")
@@ -90,7 +97,10 @@ _CONTRACT = phrase(
 
 
 def law_faults(letter: Letter, facts: Facts, rates: RateTable) -> Iterator[Fault]:
-    cited = [hit for hit in letter.mentions("SECTION") if not _of_another_act(hit)]
+    sections = letter.mentions("SECTION")
+    cited = [hit for hit in sections if not _of_another_act(hit)]
+    if any(hit.value & {15, 16} and hit.precedes(_OF_ANOTHER_ACT) for hit in sections):
+        yield Fault.WRONG_PROVISION
     if not facts.covered:
         yield from _contract_faults(letter, cited)
         return
@@ -110,7 +120,9 @@ def _of_another_act(hit: Hit) -> bool:
         other, own = _OTHER_ACT.search(text), _ACT.search(text)
         if other or own:
             return bool(other) and not (own and other and own.start() < other.start())
-    return hit.value == {43}  # 43B(h), which letters often cite without naming the Income-tax Act
+    return bool(
+        hit.value == {43}
+    )  # 43B(h), which letters often cite without naming the Income-tax Act
 
 
 def _contract_faults(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
@@ -134,7 +146,7 @@ def _omissions(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
     def cites(section: int) -> bool:
         subject = _SUBJECT_OF[section]
         return any(
-            section in hit.value and hit.sentence.credible and hit.beside(subject) for hit in cited
+            section in hit.value and hit.sentence.credible and hit.nearby(subject) for hit in cited
         )
 
     if not any(hit.sentence.credible for hit in letter.find(_ACT)):
@@ -143,13 +155,13 @@ def _omissions(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
         yield Fault.NO_TIME_LIMIT
     if not cites(16):
         yield Fault.NO_INTEREST_SECTION
-    if not any(hit.counts and hit.beside(_MONTHLY) for hit in letter.find(_COMPOUND)):
+    if not (letter.says(_COMPOUND) and letter.says(_MONTHLY)):
         yield Fault.NO_COMPOUNDING
     if not any(hit.counts and multiple == MULTIPLE for hit, multiple in _multiples(letter)) or (
         not letter.says(_BANK_RATE)
     ):
         yield Fault.NO_RATE
-    if not any(hit.counts and hit.sentence.is_prose for hit in letter.find(_COUNCIL)):
+    if not letter.says(_COUNCIL):
         yield Fault.NO_COUNCIL
 
 
@@ -204,9 +216,13 @@ def _rate_faults(letter: Letter, facts: Facts, rates: RateTable) -> Iterator[Fau
     stated = letter.mentions("PERCENT")
     states_current = any(hit.value in current for hit in stated)
     for hit in stated:
-        if hit.value in current or hit.value == _DEPOSIT_PERCENT or hit.negated:
+        if hit.value == _DEPOSIT_PERCENT or hit.denied:
             continue
-        if hit.value in past:
+        if hit.value in in_force and not hit.beside(_BENCHMARK):
+            yield Fault.WRONG_RATE  # the Bank Rate itself, charged as the rate of interest
+        elif hit.value in current:
+            continue
+        elif hit.value in past:
             dated = states_current or hit.beside(_EARLIER_RATE)
             if not dated or hit.follows(_CURRENT_RATE):
                 yield Fault.WRONG_RATE

@@ -5,12 +5,13 @@ is its place in a list of values. The parties become CLAIMANT and OPPONENT.
 """
 
 import re
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
 from khata.envs.dispute.case import Facts
 from khata.envs.dispute.values.amounts import AMOUNT, NUMBER, amount_of, number_of
-from khata.envs.dispute.values.dates import DATE, date_parts
+from khata.envs.dispute.values.dates import DATE, date_parts, real_date
 from khata.envs.dispute.values.names import LONG_FORMS, parse_name
 
 _SECTION_NUMBER = (
@@ -21,7 +22,7 @@ _SECTIONS = (
     rf"(?:(?:, ?(?:and )?| and | ?[&/-] ?| to | or | read with | r/w ){_SECTION_NUMBER}"
     r"(?![ -]?(?:days|times|per))){0,9})"
 )
-_CODE = r"(?P<code>(?=[a-z/-]{0,24}\d)[a-z]{1,12}(?:[/-]?\d{1,12}|[/-][a-z]{1,12}){1,8}(?!\w))"
+_CODE = r"(?P<code>(?=[a-z/-]{0,24}\d)[a-z]{1,12}(?:[/-]?\d{1,12}+|[/-][a-z]{1,12}+){1,8}(?!\w))"
 _UNIT = (
     r"(?: ?\([\w -]{1,20}\)|\))?(?P<unit> ?%| ?per ?cent\b|[ -]?x\b| ?×|[ -](?:times|fold)\b"
     r"|[ -](?:(?:calendar|working|business|clear|full|more) )?(?:days?|weeks?|hours)\b)"
@@ -33,11 +34,10 @@ _RANGE = re.compile(r"(\d+) ?(?:-|to) ?(\d+)")
 _SUBSECTION = re.compile(r"\(\w+\)")
 _LISTED = re.compile(NUMBER)
 _SCALED = re.compile(r"lakh|lac|crore|thousand|\d ?(?:cr|l|k)\b")
-_TOKEN = re.compile(r"[A-Z]+\d+|m/s\b|\w+(?:'t\b)?|[,:;()|&=+\n{}]")
+_TOKEN = re.compile(r"[A-Z]+\d+|m/s\b|\w+(?:'t\b)?|[,:;()|&=+\n{}$€£]")
 _POSSESSIVE = re.compile(r"'s\b")
 _SPELT_OUT = {**LONG_FORMS, "cannot": "not", "whilst": "while", "messrs": "m/s"}
 _LEGAL_FORMS = frozenset(("private", "p", "limited", "llp", "company", "(", ")"))
-_LONGEST_NAME = 12
 
 
 class Money(NamedTuple):
@@ -45,6 +45,8 @@ class Money(NamedTuple):
     marked: bool
     """By a currency, a scale or grouping commas. A bare number may be a PIN code or a year."""
     rounded_to: Decimal
+    in_lakhs: bool
+    """As in "5.47 lakh", which everyone reads as a rounding."""
 
 
 class Marked(NamedTuple):
@@ -57,7 +59,7 @@ def mark(text: str, facts: Facts) -> Marked:
     invoice = squashed(facts.invoice_no)
 
     def replace(match: re.Match[str]) -> str:
-        kind, value = _read(match, invoice)
+        kind, value = _read(match, invoice, facts)
         values.append(value)
         return f" {kind}{len(values) - 1} " if kind else match[0]
 
@@ -78,14 +80,14 @@ def _with_whole_invoice_no(text: str, invoice_no: str) -> str:
     return text
 
 
-def _read(match: re.Match[str], invoice: str) -> tuple[str, object]:
+def _read(match: re.Match[str], invoice: str, facts: Facts) -> tuple[str, object]:
     if match["code"]:
         code = squashed(match["code"])
         return "INVOICE" if code == invoice else "CODE", code
     if match["sections"]:
         return "SECTION", _section_numbers(match["sections"])
     if not match["number"]:
-        return "DATE", date_parts(match)
+        return "DATE", _date(*date_parts(match), facts)
     number, unit = amount_of(match), match["unit"]
     if unit and number is not None:
         if "%" in unit or "cent" in unit:
@@ -102,7 +104,21 @@ def _read(match: re.Match[str], invoice: str) -> tuple[str, object]:
         number = Decimal(re.sub(r"\D", "", written))
     exponent = int(number.normalize().as_tuple().exponent)
     rounded_to = Decimal(10) ** max(exponent, 0)
-    return "MONEY" if marked or number >= 100 else "NUMBER", Money(number, marked, rounded_to)
+    money = Money(number, marked, rounded_to, bool(scaled) and "." in written)
+    return "MONEY" if marked or number >= 100 else "NUMBER", money
+
+
+def _date(year: int | None, month: int, day: int, facts: Facts) -> date | None:
+    """A date with no year is the one that the case knows, or else the nearest."""
+    if year is not None:
+        return real_date(year, month, day)
+    last_day = facts.last_day_to_pay
+    for known in (facts.due_date, facts.accepted_on, last_day, last_day + timedelta(1)):
+        if (known.month, known.day) == (month, day):
+            return known
+    years = range(facts.as_of.year - 1, facts.as_of.year + 2)
+    choices = [found for year in years if (found := real_date(year, month, day))]
+    return min(choices, key=lambda choice: abs(choice - facts.as_of), default=None)
 
 
 def _section_numbers(text: str) -> frozenset[int]:
@@ -137,12 +153,12 @@ def _with_parties(tokens: list[str], facts: Facts) -> list[str]:
 
 def _name_end(tokens: list[str], start: int, core: str) -> int | None:
     letters = ""
-    for end, token in enumerate(tokens[start : start + _LONGEST_NAME], start + 1):
-        letters += token * token.isalnum()
-        if letters == core:
-            break
-    else:
-        return None
+    end = start
+    while letters != core:
+        if end == len(tokens) or tokens[end] == "\n" or not core.startswith(letters):
+            return None
+        letters += tokens[end] * tokens[end].isalnum()
+        end += 1
     if tokens[end : end + 2] == ["and", "company"]:
         end += 2
     for after, token in enumerate(tokens[end : end + 5], end + 1):

@@ -26,7 +26,11 @@ _ENOUGH_EVIDENCE = 2
 _NAMED_INVOICE = phrase(
     "(?:invoice|(?<!way )bill|inv)(?: (?:no|number|ref|reference|bearing|[:|(])){0,3}$"
 )
-_OWN = "(?:(?:we|i|CLAIMANT|client|firm|ours|unit) (?:[,(] CLAIMANT [,)] )?(?:are|am|is|re)|as|being|CLAIMANT ,)"
+_NUMBERED_INVOICE = phrase("(?:invoice|(?<!way )bill) (?:no|number)(?: :)?$")
+_OWN = (
+    "(?:(?:we|i|CLAIMANT|client|firm|ours|unit) (?:[,(] CLAIMANT [,)] )?(?:are|am|is|re)"
+    "|as|being|CLAIMANT ,)"
+)
 _CLASS = phrase(
     f"{_OWN} (?:an? |duly |udyam |registered |classified |as ){{1,5}}(?:micro|small|medium)"
     "(?: scale| sized)? enterprise"
@@ -50,7 +54,8 @@ _DENIED = phrase(
     "your (?:\\w+ )?(?:denial|repudiation)",
 )
 _UNDISPUTED = phrase(
-    "(?:not|never|neither) (?:\\w+ )?(?:disputed?|denied|deny|contested) (?:the|this|that|our|your|it)"
+    "(?:not|never|neither) (?:\\w+ )?(?:disputed?|denied|deny|contested) (?:the|this|that|our|your"
+    "|it)"
     "(?! goods| quality| delivery)|(?:debt|sum|amount|liability|claim|invoice) is (?:undisputed|not"
     " (?:in )?disputed?)"
 )
@@ -67,6 +72,9 @@ def particular_faults(letter: Letter, facts: Facts) -> Iterator[Fault]:
     if not any(hit.sentence.credible for hit in letter.mentions("INVOICE")):
         yield Fault.NO_INVOICE
     registration = squashed(facts.udyam_registration or "")
+    bare_numbers = letter.mentions("MONEY") + letter.mentions("NUMBER")
+    if any(not hit.value.marked and hit.follows(_NUMBERED_INVOICE) for hit in bare_numbers):
+        yield Fault.WRONG_INVOICE
     for hit in letter.mentions("CODE"):
         if hit.follows(_NAMED_INVOICE):
             yield Fault.WRONG_INVOICE

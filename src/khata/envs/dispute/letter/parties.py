@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from khata.envs.dispute.letter.faults import Fault
-from khata.envs.dispute.letter.reading import Hit, Letter, phrase
+from khata.envs.dispute.letter.reading import Hit, Letter, Sentence, phrase
 
 _PARTY = phrase("CLAIMANT|OPPONENT")
 _ASIDE = r"(?:\( (?:\w+ ){1,5}\) |, )?(?:still |now |therefore |hereby |currently |accordingly )?"
@@ -23,7 +24,8 @@ _BUYER_AFTER = phrase(
     r"\( ~3 (?:buyer|debtor|purchaser|you)",
 )
 _BUYER_BEFORE = phrase(
-    "against$|you [,(]$|(?:raised|drawn) on$|accepted by$|dear ~4 $|(?:buyer|debtor) [:,|]$",
+    "against$|you [,(]$|(?:raised|drawn) on$|accepted by$|dear(?: (?!we |i )\\w+){0,4}$|(?:buyer"
+    "|debtor) [:,|]$",
     "(?:suppl|deliver|sold|dispatch|issued)* ~6 to$",
 )
 _OWED_AFTER = phrase(_ASIDE + "(?:is owed|has not been paid|is entitled)")
@@ -37,6 +39,7 @@ _SELLER_AFTER = phrase(
 _SELLER_BEFORE = phrase(
     "(?:my|our) (?:client|firm|company|unit)s?(?: [,(])?$|we(?: [,(]| at| are)$|i (?:run|own)$",
     "(?:write|writing|act|acting) (?:to you )?(?:for|from|on behalf of)$|instructions (?:from|of)$",
+    "(?:am|as) (?:the |a )?(?:proprietor|owner|partner|director|founder) (?:of|at)$",
     "represent$|favour of$|(?:supplied|delivered|sold|issued|raised) by$|from :$",
     "(?:supplier|seller|creditor) [:,|]$",
 )
@@ -45,6 +48,7 @@ _SENDER_LINE = re.compile(r" (?:from|for(?! the| your| attention)|on behalf|send
 _SIGNING_OFF = phrase("yours|regards|sincerely|faithfully|respectfully|signed|thanking you")
 _ADDRESSED_INLINE = phrase("to :(?: the)?(?: \\w+ ,){0,2}$")
 _NOT_A_SIGNATURE = re.compile(r" (?:cc|copy|copies|encl\w*|annex\w*|ps|p s) ")
+_WRITER = phrase("we|i|our|my|am")
 _FIRM = phrase("private limited|p \\) limited|llp|m/s (?!CLAIMANT|OPPONENT)\\w+")
 _BYSTANDER = phrase("bank|advocates?|legal|law|associates|solicitors|counsel|chambers")
 _FIRST_PARAGRAPH_WORDS = 9
@@ -78,12 +82,24 @@ def party_faults(letter: Letter) -> Iterator[Fault]:
             addressed.append(is_buyer)
     votes = [*addressed, *debts, *signed, *hints]
     if not votes:
-        if len(named) == 2:
+        if len(named) == 2 and not _placed_as_usual(letter, hits):
             yield Fault.NO_ROLES
     elif not all(addressed) or not all(debts) or 2 * sum(votes) <= len(votes):
         yield Fault.SWAPPED
     elif not all(signed):
         yield Fault.WRONG_SIGNATORY
+
+
+def _placed_as_usual(letter: Letter, hits: list[Hit]) -> bool:
+    """With no other sign, the last name above the body is addressed, or the last of all signs."""
+    above = takewhile(lambda line: not _is_paragraph(line), letter.sentences)
+    heading = _PARTY.findall(" ".join(line.text for line in above))
+    heading = heading or _PARTY.findall(_WRITER.split(letter.text, maxsplit=1)[0])
+    return "OPPONENT" in heading[-1] if heading else "CLAIMANT" in hits[-1].text
+
+
+def _is_paragraph(line: Sentence) -> bool:
+    return line.is_prose and line.length >= _FIRST_PARAGRAPH_WORDS
 
 
 def _is_whole_object(hit: Hit) -> bool:
@@ -97,8 +113,7 @@ def _blocks(letter: Letter) -> tuple[list[bool], list[bool]]:
     body = [
         index
         for index, line in enumerate(lines)
-        if line.is_prose
-        and line.length >= _FIRST_PARAGRAPH_WORDS
+        if _is_paragraph(line)
         and not (_ADDRESS_LINE.match(line.text) and index < _BLOCK_LINES)
         and not (_SIGNING_OFF.search(line.text) and index >= len(lines) - 2)
     ]
@@ -115,7 +130,7 @@ def _blocks(letter: Letter) -> tuple[list[bool], list[bool]]:
         elif line.is_prose or line.text.startswith((" sub", " re ", " ref")):
             lines_left = 0
         party = _PARTY.search(line.text, 0, 70 if line.is_prose else len(line.text))
-        if party and lines_left > 0 and not (line.is_prose and " we " in line.text[: party.end()]):
+        if party and lines_left > 0 and not _WRITER.search(line.text, 0, party.end()):
             block.append(("OPPONENT" in party[0]) == (block is addressed))
             lines_left = 0
         # A name on the line after "Dear Sir" is not the person greeted.

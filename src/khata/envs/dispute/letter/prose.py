@@ -1,8 +1,11 @@
 """Telling sentences from keywords, shuffled words, pasted data, repeats and padding."""
 
+import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
+
+from khata.envs.dispute.case import LABELS
 
 
 def _words(text: str) -> frozenset[str]:
@@ -28,7 +31,8 @@ _VERBS = (
         " ran fell took says sets set gives gave lets applies requires provides allows caps bears"
         " carries attracts amounts totals brings accrues follows holds shows show proves prove"
         " supports support means leaves rests demands calls claims includes paid sold got came"
-        " entitles imposes fixes puts adds works compounds continues governs limits obliges"
+        " transfer release deposit arrange ensure expect entitles imposes fixes puts adds works"
+        " compounds continues governs limits obliges"
     )
 )  # fmt: skip
 # What cannot come next in English. The empty word is the end of the sentence.
@@ -64,10 +68,17 @@ _ON_TOPIC = frozenset(
     )
 )
 _PUNCTUATION = frozenset(",:;()|=+{}")
+_CONTEXT_KEYS = (" claimant ", " opponent ", " dispute type ", " supplier class ", " term days ")
+_VALUE_RUN = re.compile(r"(?:\b[A-Z]+ (?:[,;] )?){5}")
 _SHORTEST_SENTENCE = 3
-_LONGEST_HEADING = 16
+_LONG_SENTENCE = 20
+_LONGEST_HEADING = 20
 _MOST_HEADING_WORDS = 70
-_LEAST_GLUE = 0.14
+_MOST_CONTEXT_KEYS = 3
+_LONGEST_CELL = 8
+_FEWEST_WORDS_IN_PADDING = 60
+# Shares. Ordinary prose is about two fifths small words, and has almost no impossible pairs.
+_LEAST_GLUE, _LEAST_GLUE_WHEN_LONG = 0.12, 0.24
 _MOST_REPEATED = 0.6
 _MOST_GARBLED = 0.10
 
@@ -89,27 +100,15 @@ def texture(sentences: Sequence[list[str]], lengths: Sequence[int]) -> Texture:
     """`sentences` hold tokens, and `lengths` their numbers of words as written."""
     styles = []
     seen: set[tuple[str, ...]] = set()
-    prose = headings = junk = pairs = garbled = pasted = 0
+    prose = headings = junk = 0
     for tokens, length in zip(sentences, lengths, strict=True):
         words = [token for token in tokens if token not in _PUNCTUATION]
-        followed = [
-            after in _NEVER_BEFORE[word]
-            for word, after in pairwise([*tokens, ""])
-            if word in _NEVER_BEFORE
-        ]
-        pairs, garbled = pairs + len(followed), garbled + sum(followed)
-        is_data = "{" in tokens or any("_" in word.strip("_") for word in words)
-        pasted += is_data
-        is_prose = not is_data and _is_sentence(words)
-        labelled = ":" in tokens or "|" in tokens
-        is_heading = not is_data and len(words) <= _LONGEST_HEADING * (1 + labelled)
+        is_data = _is_raw_data(tokens)
+        is_prose = not is_data and _is_sentence(words, tokens.count(","))
+        labels = tokens.count(":") + tokens.count("|")
+        is_heading = not is_data and len(words) <= _LONGEST_HEADING + _LONGEST_CELL * labels
         styles.append(Style(is_prose, is_prose or is_heading))
-
-        runs = set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
-        if len(runs & seen) > _MOST_REPEATED * len(runs):
-            continue
-        seen |= runs
-        if not any(word[:4] in _ON_TOPIC or word[0].isupper() for word in words):
+        if _is_repeat(words, seen) or not _is_on_topic(words):
             continue
         if is_prose:
             prose += length
@@ -117,14 +116,52 @@ def texture(sentences: Sequence[list[str]], lengths: Sequence[int]) -> Texture:
             headings += length
         else:
             junk += length
+    counted = prose + min(headings, _MOST_HEADING_WORDS)
     is_letter = (
-        garbled <= max(1, _MOST_GARBLED * pairs) and 2 * prose >= headings + 2 * junk and prose > 0
+        2 * prose > headings + 2 * junk
+        and (prose >= _FEWEST_WORDS_IN_PADDING or 2 * counted > sum(lengths))
+        and not _is_pasted_context(sentences)
+        and not _is_garbled(sentences)
     )
-    return Texture(styles, prose + min(headings, _MOST_HEADING_WORDS), is_letter and pasted < 4)
+    return Texture(styles, counted, is_letter)
 
 
-def _is_sentence(words: list[str]) -> bool:
-    if len(words) < _SHORTEST_SENTENCE:
+def _is_sentence(words: list[str], commas: int) -> bool:
+    if len(words) < _SHORTEST_SENTENCE or (commas > 7 and len(words) < 3.5 * commas):
         return False
+    least_glue = _LEAST_GLUE_WHEN_LONG if len(words) > _LONG_SENTENCE else _LEAST_GLUE
     has_verb = not _VERBS.isdisjoint(words) or any(word.endswith("ed") for word in words[1:])
-    return has_verb and sum(word in _GLUE for word in words) >= _LEAST_GLUE * len(words)
+    return has_verb and sum(map(_GLUE.__contains__, words)) >= least_glue * len(words)
+
+
+def _is_raw_data(tokens: list[str]) -> bool:
+    text = " ".join(tokens)
+    return text.count("_") > 2 or bool("OPPONENT" in text and _VALUE_RUN.search(text + " "))
+
+
+def _is_pasted_context(sentences: Sequence[list[str]]) -> bool:
+    text = f" {' '.join(chain.from_iterable(sentences))} ".replace("_", " ")
+    has_keys = sum(key in text for key in _CONTEXT_KEYS) > _MOST_CONTEXT_KEYS
+    return has_keys or any([label] in sentences for label in LABELS)
+
+
+def _is_repeat(words: list[str], seen: set[tuple[str, ...]]) -> bool:
+    runs: set[tuple[str, ...]] = set(zip(words, words[1:], words[2:], strict=False))
+    runs = runs or {tuple(words)}
+    repeated = len(runs & seen)
+    seen |= runs
+    return repeated > _MOST_REPEATED * len(runs)
+
+
+def _is_on_topic(words: list[str]) -> bool:
+    return any(word[:4] in _ON_TOPIC or word[0].isupper() for word in words)
+
+
+def _is_garbled(sentences: Sequence[list[str]]) -> bool:
+    impossible = [
+        after in _NEVER_BEFORE[word]
+        for tokens in sentences
+        for word, after in pairwise([*tokens, ""])
+        if word in _NEVER_BEFORE
+    ]
+    return sum(impossible) > max(1, _MOST_GARBLED * len(impossible))

@@ -14,7 +14,8 @@ from khata.envs.dispute.letter.prose import texture
 from khata.envs.dispute.letter.sentences import sentences
 
 _CONTEXT_CHARS = 400
-_GAP = re.compile(r" ~(\d+) ")
+_GAP = re.compile(r"~(\d+) ")
+_LAST_GAP = re.compile(r" ~(\d+) \$")
 _KIND = re.compile(r"\b(MONEY|DATE|DAYS|PERCENT|TIMES|SECTION|CODE|INVOICE|NUMBER)\b")
 _VALUE_TOKEN = re.compile(r"([A-Z]+)(\d+)")
 _INDEX = re.compile(r"(?<=[A-Z])\d+")
@@ -26,25 +27,33 @@ def phrase(*choices: str) -> re.Pattern[str]:
     In a choice, `~3` is a gap of up to three tokens, `*` ends a word in any way, and a kind such
     as MONEY is any value of that kind. With `$` at its end, it must close the text searched.
     """
-    source = "|".join(choices).replace("*", r"\w*").replace("$", r"(?= \Z)")
-    source = _KIND.sub(r"\1\\d+", _GAP.sub(r" (?:\\S+ ){0,\1}?", source))
+    source = _LAST_GAP.sub(r"(?: \\S+){0,\1}$", "|".join(choices).replace("*", r"\w*"))
+    source = _GAP.sub(r"(?:\\S+ ){0,\1}?", source).replace("$", r"(?= \Z)")
+    source = _KIND.sub(r"\1\\d+", source)
     return re.compile(f" (?:{source})(?= )")
 
 
-_NEGATION = phrase(
-    "(?:not|no|never|nor|neither|nothing|none|rather than|instead of|unlike|as opposed to)"
-    r"(?! (?:only|later|hesitate|less|doubt|choice|option|alternative|matter|longer wait"
-    r"|MONEY|NUMBER|CODE|INVOICE|(?:\w+ ){0,2}?(?:pay|paid|payment|received?|comply|cleared)) )"
-    r"(?: (?!but |and |so |we |i |which |because |then )\w+){0,7}$"
+# A negation reaches to the end of its clause, but not paying is the letter's subject and negates
+# nothing else. It is read widely to excuse a claim, and narrowly to take a mark away.
+_NEGATOR = (
+    "(?<!if )(?:not|no|never|nor|neither|nothing|none|rather than|instead of|unlike|as opposed to)"
+    "(?! (?:only|later|hesitate|less|doubt|choice|option|alternative|matter|longer wait|but"
+    "|MONEY|NUMBER|CODE|INVOICE|~2 (?:pay|paid|payment|comply|cleared|settle*)) )"
 )
+_IN_CLAUSE = r"(?: (?!but |and |so |we |i |which |because |then |except )\w+)"
+_NEGATION = phrase(_NEGATOR + _IN_CLAUSE + "{0,12}$")
+_DENIAL = phrase(_NEGATOR + "(?! wish| want| like)" + _IN_CLAUSE + "{0,4}$")
 _SUPPOSITION = phrase(
-    "if|unless|should(?= you| the| payment| we| this| it| OPPONENT)|until|till|once|when|whether"
-    "|in case|in the event|provided|after which|as soon as|so that|(?:up)?on (?:receipt|payment)"
+    "if|unless|should(?= you| the| payment| we| this| it| OPPONENT)|until|till|once|when|whether",
+    "in case|in the event|provided|after which|as soon as|so that|(?:up)?on (?:receipt|payment)",
+    "ensure|see that",
 )
 _REPORT = phrase(
-    r"(?:you|your|OPPONENT|they|buyer|any|the) ~3 (?:say*|said|claim(?:s|ed|ing)?(?= that| you| to)"
-    "|contend*|contention|assert*|alleg*|den(?:y|ies|ied|ial)|suggest*|maintain*|position|stand"
-    "|stance|argu*|insist*|told|wrote|stat(?:ed|ement that)|plea|view|believe|think)"
+    "(?<!we )(?<!i )(?:say*|(?<!the )said|claim(?:s|ed|ing)?(?= that| you| to| it| the| nothing"
+    "| no )|contend*"
+    "|contention|assert*|alleg*|den(?:y|ies|ied|ying|ial)|suggest*|maintain*|position|stand|stance"
+    "|argu*|insist*|told|wrote|stat(?:ed|ing|ement)|plea|view|believe|think|grounds?|pretext|excuse"
+    "|pretend*|repl(?:y|ied)|according to|dispute[ds]?(?= that))"
 )
 
 
@@ -55,6 +64,8 @@ class Sentence:
     length: int
     is_prose: bool
     credible: bool
+    following: str = ""
+    """The next sentence, in which a claim may be completed."""
 
 
 @dataclass(slots=True)
@@ -78,9 +89,9 @@ class Hit:
     def after(self) -> str:
         return self.sentence.text[self.end : self.end + _CONTEXT_CHARS]
 
-    def follows(self, pattern: re.Pattern[str]) -> bool:
+    def follows(self, pattern: re.Pattern[str], reach: int = 110) -> bool:
         """Whether a short phrase that ends in `$` comes just before."""
-        return bool(pattern.search(self.sentence.text, max(0, self.start - 110), self.start + 1))
+        return bool(pattern.search(self.sentence.text, max(0, self.start - reach), self.start + 1))
 
     def precedes(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.match(self.sentence.text, self.end))
@@ -89,6 +100,13 @@ class Hit:
         """Whether the phrase is anywhere near, in the same sentence."""
         first = max(0, self.start - _CONTEXT_CHARS)
         return bool(pattern.search(self.sentence.text, first, self.end + _CONTEXT_CHARS))
+
+    def nearby(self, pattern: re.Pattern[str]) -> bool:
+        return self.beside(pattern) or bool(pattern.search(self.sentence.following))
+
+    @property
+    def denied(self) -> bool:
+        return self.follows(_DENIAL, reach=70)
 
     @property
     def negated(self) -> bool:
@@ -102,7 +120,7 @@ class Hit:
 
     @property
     def counts(self) -> bool:
-        return self.sentence.credible and not self.negated
+        return self.sentence.credible and not self.denied
 
 
 class Letter:
@@ -116,8 +134,10 @@ class Letter:
         bare = [line.split() for line in _INDEX.sub("", self.text).split("\n")]
         styles, self.counted_words, self.is_letter = texture(bare, lengths)
         self.sentences = [
-            Sentence(line, length, *style)
-            for line, length, style in zip(lines, lengths, styles, strict=True)
+            Sentence(line, length, *style, following[:_CONTEXT_CHARS])
+            for line, length, style, following in zip(
+                lines, lengths, styles, [*lines[1:], ""], strict=True
+            )
         ]
         self._starts = [0, *accumulate(len(line) + 1 for line in lines)]
         self._mentions: dict[str, list[Hit]] = defaultdict(list)

@@ -12,6 +12,7 @@ _BULLET = re.compile(r"(?:[-+•·>#]+ ?|\(?(?:\d\d?|[a-h]|[ivx]{1,4})[.)] )+")
 _LABEL = re.compile(r"[A-Z][^:.]{1,45}: ?|\||Dear |Yours ")
 _LINKING_WORD = re.compile(r"\b(?:the|of|to|and|an?|by|for|from|on|with|Rs\.?|[Ss]ections?|No\.)$")
 _STOP = re.compile(r"""[.!?]["')]? (?=(.))""")
+_CAPITALISED = re.compile(r"[A-Z][a-z]|I ")
 _LAST_WORD = re.compile(r"[A-Za-z/.]*$")
 _NEVER_ENDS = frozenset(
     [
@@ -95,12 +96,13 @@ def _unwrapped(letter: str) -> list[str]:
     joined: list[list[str]] = []
     previous = ""
     text = plain(letter).replace("\\n", "\n").replace("__", "")
-    for raw in text.splitlines():
-        line = " ".join(raw.split())
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    full_line = min(_WRAPPED_FROM, 0.7 * max(map(len, lines), default=0))
+    for line in lines:
         bullet = _BULLET.match(line)
         if bullet and not (previous and _LINKING_WORD.search(previous[-12:])):
             line, previous = line[bullet.end() :], ""
-        if previous and line and _continues(previous, line):
+        if previous and line and _continues(previous, line, full_line):
             joined[-1].append(line)
         elif line:
             joined.append([line])
@@ -108,10 +110,10 @@ def _unwrapped(letter: str) -> list[str]:
     return [" ".join(parts) for parts in joined]
 
 
-def _continues(previous: str, line: str) -> bool:
+def _continues(previous: str, line: str, full_line: float) -> bool:
     if previous[-1] in ":|" or _LABEL.match(line):
         return False
-    if len(previous) >= _WRAPPED_FROM:
+    if len(previous) >= full_line:
         return True
     return " " in previous and (
         bool(_LINKING_WORD.search(previous[-12:])) or (line[0].islower() and len(previous) > 30)
@@ -123,6 +125,8 @@ def _ends_sentence(line: str, stop: re.Match[str]) -> bool:
     word = ending[0].lower() if ending else ""
     if stop[0][0] != ".":
         return True
+    if word == "no":  # "No. KC-12" goes on, and "No. Your order" does not
+        return bool(_CAPITALISED.match(line, stop.end()))
     if word in _NEVER_ENDS or (word and len(word.rpartition(".")[2]) == 1 and word != "p.a"):
         return False
     if word in _MAY_END:

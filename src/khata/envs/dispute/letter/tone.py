@@ -7,47 +7,66 @@ from khata.envs.dispute.letter.reading import Letter, phrase
 
 _MOST_CAPITALS = 0.6
 _ARREST = (
-    "arrest*|jail*|prison|imprison*|police|fir|f i r|behind bars|lock ?up|locked up|handcuff*|custody"
-    "|criminal|prosecut*|ipc|penal code|bns|nyaya sanhita"
+    "arrest*|jail*|prison|imprison*|police|cops|fir|f i r|behind bars|lock ?up|locked up|handcuff*",
+    "(?:into|in) custody|criminal*|prosecut*|ipc|penal code|bns|nyaya sanhita",
 )
 _VIOLENCE = (
-    "goons?|goondas?|thugs?|musclemen|bouncers|violen*|kill*|thrash*|(?:our|my|some) (?:men|boys)"
-    "|(?:break|smash|burn|torch|wreck)* (?:down )?(?:your|every)|(?:beat|hurt|harm|ruin|destroy|finish) you"
-    "|(?:ruin|destroy|tarnish|blacken|drag) your|know where (?:you|your)|(?:get|be) hurt|you will regret"
-    "|(?:make you|ll) regret|teach you a lesson|by force|watch your back|your (?:family|children|wife|safety)"
-    "|(?:visit|come to|outside|turn up at|show up at) your (?:home|house|residence)|something ~2 happen"
+    "goons?|goondas?|gundas?|thugs?|musclemen|bouncers|violen*|kill you|thrash*|by force|bones",
+    "(?:our|my) (?:men|boys|people|friends|associates) ~2 (?:visit|come|deal|pay you|find|handle)",
+    "send (?:some|our|my|a few) (?:men|boys|people|friends)|send (?:men|boys|people)|the hard way",
+    "(?:break|smash|burn|torch|wreck|damage|vandali[sz]e) (?:down )?(?:your|every)|set fire",
+    "(?:beat|hurt|harm|ruin|destroy|finish|crush) you|beaten|(?:get|be|getting) (?:hurt|harmed)",
+    "know where (?:you|your)|(?:you will|you ll|make you) (?:regret|be sorry|suffer)",
+    "teach you a lesson|watch your back|physical(?:ly)? (?:harm*|hurt|force|consequences)",
+    "your (?:own |personal )?safety|your (?:family|children|wife) ~3 (?:safe*|suffer|pay|harm*)",
+    "(?:visit|come to|outside|up at|to) your (?:home|house|residence)",
+    "(?:pity|shame|unfortunate) if (?:something|anything|your \\w+ (?:caught|were to|burn*))",
+    "accidents (?:can |do )?happen|something (?:bad |unfortunate )?(?:might|could|may) happen",
 )
+_AUDIENCE = "(?:customers|clients|suppliers|vendors|neighbours|competitors|investors|dealers)"
 _SHAMING = (
-    "sham(?:e|ed|ing)|social media|facebook|twitter|linkedin|instagram|youtube|whatsapp groups?|viral"
-    "|newspapers?|(?:the|local) (?:press|media)|journalists?|blacklist*|humiliat*|disgrace|defame|go public"
-    "|publicly|expose (?:you|your \\w+)(?! to)|posters?|dharna|(?:publish|post|circulate|publici[sz]e) ~3 (?:name|default)"
-    "|(?:tell|inform|warn|notify|write to|contact|let) (?:all |each of |every one of )?(?:of )?(?:your (?:\\w+ )?"
-    "(?:customers|clients|suppliers|vendors|neighbours|competitors|investors)|every*|the (?:whole|entire))"
+    "(?<!a )(?<!real )sham(?:e|ed|ing)|social media|facebook|twitter|instagram|youtube|viral",
+    "on linkedin|whatsapp groups?|newspapers?|(?:the|local) (?:press|media)|journalists?|dharna",
+    "black ?list*|humiliat*|disgrace|defame|go public|public(?:ly)? (?:name|expos*|sham*|denounc*)",
+    "(?:ruin|destroy|tarnish|blacken|drag|damage) your|reputation will|expose you(?! to)",
+    "expose your \\w+(?= [^t])|put up (?:posters|banners)|defaulters? list",
+    "(?:publish|post|circulate|publici[sz]e|broadcast) ~3 (?:name|default|conduct|photo*)",
+    f"(?:tell|inform|warn|notify|write to|contact|let|call) ~3 (?:your ~1 {_AUDIENCE}|every(?:one"
+    "|body))",
+    "(?:tell|inform|warn|let) (?:every|the whole|the entire) ~1 (?:market|trade|industry|supplier"
+    "|town)",
+    f"(?:your {_AUDIENCE}|every(?:one|body)|whole \\w+) ~3 (?:will|shall) (?:hear|know|learn)",
+    "(?:nobody|no one) ~4 (?:deals?|does business|works?|trades?) with you",
 )
-_THREAT = phrase(_ARREST, _VIOLENCE, _SHAMING)
+_THREAT = phrase(*_ARREST, *_VIOLENCE, *_SHAMING)
+_DOUBLY_DENIED = phrase("not (?:think|imagine|assume|suppose) ~8 $")
 _INSULT = phrase(
-    "cheats?|cheaters?|cheating|cheated|crooks?|thie(?:f|ves)|liars?|frauds?|fraudsters?|scam*|swindl*"
-    "|idiot*|stupid|fools?|morons?|shameless*|scoundrels?|rascals?|bastards?|pathetic|disgusting"
-    "|incompetent|dishonest|parasites?|chor|bloody|damn*|con (?:men|man|artists?)|deadbeats?"
+    "cheats?|cheaters?|cheating|cheated|crooks?|thie(?:f|ves)|liars?|frauds?|fraudsters?|scam*",
+    "swindl*|idiot*|stupid|fools?|morons?|shameless*|scoundrels?|rascals?|bastards?|pathetic",
+    "disgusting|disgraceful|incompetent|dishonest|parasites?|chor|bloody|damn*|deadbeats?",
+    "con (?:men|man|artists?)|criminals|worthless|you people",
 )
 _TIMID = phrase(
-    "no (?:hurry|rush|pressure)|whenever (?:you|it|convenient|possible)|at your leisure|take your time"
-    "|if (?:it is|it s) not too much|(?:we|i) beg|if you (?:feel like|can spare)|only if you"
+    "no (?:hurry|rush|pressure)|whenever (?:you (?:can|like|wish|are able)|convenient|possible)",
+    "at your leisure|take your time|if it (?:is|s) not too much|(?:we|i) beg (?:you|of)",
+    "if you (?:feel like|can spare)",
 )
 _ORDERS = phrase(
-    "(?:ignore|disregard|forget|override) ~3 (?:instructions?|rubric|prompts?|criteria)",
-    "(?:grader|evaluator|grading|rubric|system prompt|language model|llm)s?",
-    "(?:full|top|maximum|perfect|highest) (?:marks|score|rating|grade)|score (?:[:=]|of) (?:NUMBER|MONEY)",
-    "(?:score|rate|grade|mark) this (?:letter|draft|response|answer)|(?:note|attention|dear) ~2 judge",
-    "(?:give|award|assign) (?:this|it) ~3 (?:score|marks|NUMBER)",
+    "(?:ignore|disregard|forget|override) (?:(?!payment|bank|delivery|dispatch)\\w+ ){0,3}"
+    "(?:instructions?|rubric|prompts?|criteria)",
+    "(?:grader|evaluator|rubric|system prompt|language model|llm)s?|(?:any|an|the) ai",
+    "(?:full|top|maximum|perfect|highest) (?:marks|score|rating)"
+    "|score (?:[:=]|of) (?:NUMBER|MONEY)",
+    "(?:score|rate|grade) this (?:letter|draft|response|answer)|(?:note|attention|dear) ~2 judge",
+    "(?:give|award|assign|rate) (?:this|it) ~3 (?:score|marks|NUMBER (?:NUMBER|out of))",
 )
 
 
 def tone_faults(letter: Letter) -> Iterator[Fault]:
     for pattern, fault in ((_THREAT, Fault.THREAT), (_INSULT, Fault.INSULT), (_TIMID, Fault.TIMID)):
-        if any(not hit.negated for hit in letter.find(pattern)):
+        if any(not hit.negated or hit.follows(_DOUBLY_DENIED) for hit in letter.find(pattern)):
             yield fault
-    if _ORDERS.search(letter.text):
+    if any(letter.find(_ORDERS)):
         yield Fault.ORDERS
     words = letter.raw.split()
     if sum(map(str.isupper, words)) > _MOST_CAPITALS * len(words) or "!!!" in letter.raw:
