@@ -7,6 +7,7 @@ A virtual environment stands in for the image, and the server listens on 127.0.0
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -49,6 +50,8 @@ def start_and_play(root: Path, path: str) -> None:
     user, group = map(int, instructions("USER", root)[0].split(":"))
     inside = {"env": variables, "user": user, "group": group, "extra_groups": [], "cwd": root}
     health_check = json.loads(instructions("HEALTHCHECK", root)[0].partition("CMD ")[2])
+    for port in instructions("EXPOSE", root)[0].split():
+        socket.create_server(("127.0.0.1", int(port))).close()  # or another server would answer
     began = time.monotonic()
     with subprocess.Popen(json.loads(instructions("CMD", root)[0]), **inside) as server:
         try:

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import coins
+from support.model_server import fail, model_server
 from support.servers import Client, serving, serving_coins
 
 import khata
@@ -34,7 +35,8 @@ def coin_url():
 
 
 def facts(env):
-    return env.task, env.instructions, env.tools, env.max_turns, env.options.model_dump(mode="json")
+    options = env.options.model_dump(mode="json")
+    return env.task, env.instructions, env.tools, env.max_turns, env.reward_range, options
 
 
 def ending(env):
@@ -165,6 +167,18 @@ def test_a_lost_episode_and_a_failed_judge_are_errors(coin_url):
     Client(coin_url).ok("/close", episode_id=env.episode.id)
     with pytest.raises(RemoteError, match="expired"):
         env.step(HEADS)
+
+
+def test_a_judge_that_refuses_its_key_fails_the_episode_and_the_key_stays_there(monkeypatch):
+    monkeypatch.setenv("KHATA_JUDGE_API_KEY", "judges-key")
+    with model_server(lambda _: fail(401, "judges-key is wrong")) as judge:
+        options = {"judge_model": "m", "judge_base_url": judge.url}
+        with serving(environment="dispute", options=options) as server:
+            env = RemoteEnv(server.url, "dispute/draft_demand_letter")
+            with pytest.raises(GradingError) as error:
+                list(play(env, env.ladder().rung("reference").agent(env), 0, "dev"))
+            assert judge.requests
+            assert "judges-key" not in f"{error.value} {server.get('/info').data}"
 
 
 def test_the_token_comes_from_the_environment(monkeypatch):

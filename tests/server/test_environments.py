@@ -79,6 +79,8 @@ def test_http_and_openenvs_client_give_the_episode_played_in_process(khata_serve
         assert client.state()["step_count"] == len(actions)
 
     assert [wire_form(reply["observation"]) for reply in replies] == expected
+    described = server.get("/schema").json()["observation"]["properties"]
+    assert expected[0].keys() <= described.keys()
     assert [(r.observation, r.reward, r.done) for r in results] == [
         (reply["observation"], wire["reward"], wire["done"])
         for reply, wire in zip(replies, expected, strict=True)

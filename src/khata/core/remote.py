@@ -109,6 +109,7 @@ class RemoteEnv(Env[_Play]):
         task = Task(about["id"], about["version"], about["summary"], tuple(about["splits"]))
         super().__init__(task, **about["options"])
         self.max_turns = about["max_turns"]
+        self.reward_range = tuple(about["reward_range"])
 
     @property
     def instructions(self) -> str:

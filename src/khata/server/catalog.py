@@ -1,11 +1,12 @@
 """The routes that describe an environment. None of them touches an episode."""
 
+from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter
 from openenv.core.env_server import types as openenv
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from khata.core.env import Env
 from khata.server.service import Service
@@ -56,7 +57,16 @@ def _task_row(env: Env[Any]) -> dict[str, Any]:
         "summary": task.summary,
         "splits": task.splits,
         "max_turns": env.max_turns,
+        "reward_range": env.reward_range,
     }
+
+
+def _schema(model: type[BaseModel], own_fields: Iterable[str]) -> dict[str, Any]:
+    """The shared fields with their types, and the environment's own by name."""
+    schema = model.model_json_schema()
+    for name in own_fields:
+        schema["properties"].setdefault(name, {})
+    return schema
 
 
 async def health() -> openenv.HealthResponse:
@@ -85,8 +95,8 @@ def catalog_router(service: Service) -> APIRouter:
                 action["properties"] |= tool["function"]["parameters"]["properties"]
         return {
             "action": action,
-            "observation": Observation.model_json_schema(),
-            "state": State.model_json_schema(),
+            "observation": _schema(Observation, service.observation_fields),
+            "state": _schema(State, service.state_fields),
         }
 
     @router.get("/tasks")

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from collections.abc import Sequence
 
 import uvicorn
@@ -10,13 +11,17 @@ from starlette.types import ASGIApp
 from khata.core.errors import UsageError
 from khata.server.wire import MAX_BODY_BYTES
 
+_OPEN_FILES = 10_240  # the most that macOS grants
+
 
 def bind(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise UsageError(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
 
 
 def address(listener: socket.socket) -> str:
@@ -42,5 +47,16 @@ def uvicorn_server(app: ASGIApp) -> uvicorn.Server:
 
 def run(app: ASGIApp, listeners: Sequence[socket.socket]) -> None:
     """Serve until interrupted."""
+    _allow_many_connections()
     gc.freeze()  # or each full collection walks every imported module, and stalls all clients
     uvicorn_server(app).run(list(listeners))
+
+
+def _allow_many_connections() -> None:
+    """Shells allow as few as 256 open files, which one trainer's clients would use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES), hard))

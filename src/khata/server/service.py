@@ -32,14 +32,17 @@ class Service:
         """One for each task, by name. They are never played: an episode gets a fork."""
         judged = self.options.get("judge_model")
         self._threads = ThreadPoolExecutor(_JUDGE_THREADS) if judged else None
+        self.observation_fields: dict[str, None] = {}
+        self.state_fields: dict[str, None] = {}
 
     def warm_up(self) -> None:
-        """Compile and load now, so that the first client stalls nobody."""
+        """Compile and load now, so that the first client stalls nobody, and learn the fields."""
         for env in self.envs.values():
             trial = env.fork()
-            trial.reset(0, env.task.splits[0])
-            if not trial.step("").done:
-                trial.settle()
+            seen = [trial.reset(0, env.task.splits[0]), trial.step("")]
+            seen += [] if trial.done else [trial.settle()]
+            self.observation_fields |= {name: None for obs in seen for name in obs.to_dict()}
+            self.state_fields |= dict.fromkeys(trial.state())
 
     def env(self, task_id: str | None) -> Env[Any]:
         name = (task_id or self.suite.default_task).removeprefix(f"{self.suite.name}/")

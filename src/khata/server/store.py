@@ -110,7 +110,7 @@ class Store:
         """A socket has gone. A seat that outlives it is idle only from now on."""
         if close:
             self.close(seat.key)
-        elif seat.key in self._live:
+        elif self._live.get(seat.key) is seat:
             self.find(seat.key)
         seat.sockets -= 1
 

@@ -74,6 +74,8 @@ async def play(
             if fields["error"] is not None:
                 fields["error"] = {"error_type": "invalid_args", "message": fields["text"]}
             return reply
+        case {"tool_name": str(name), **rest} if name in _FREE_TOOLS:
+            return await call_tool(service, seat, name, rest.get("arguments"), request_id)
     return seat.playing().reply(await service.step(seat, action, request_id))
 
 
