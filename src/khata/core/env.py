@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVa
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from khata.core.curriculum import Curriculum
 from khata.core.errors import ActionError, EpisodeStateError, UsageError
 from khata.core.replies import Reply, as_call, read_reply
 from khata.core.seeds import CaseId, case_id
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from khata.core.lessons import Lesson
     from khata.core.observation import Observation
     from khata.core.task import Task
+    from khata.core.views import Views
 
 
 class Options(BaseModel):
@@ -161,6 +163,16 @@ class Env(ABC, Generic[EpisodeT]):
     def lessons(self) -> list[Lesson]:
         """One lesson for each mistake of the finished episode."""
         return []
+
+    def views(self) -> Views:
+        """How reports and web pages draw this environment. By default, as plain text."""
+        from khata.core.views import Views  # only pages need Jinja
+
+        return Views(self)
+
+    def curriculum(self) -> Curriculum:
+        """What datasets and training need beyond the public interface."""
+        return Curriculum()
 
     # What an environment's rules fill in.
 

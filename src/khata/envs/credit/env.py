@@ -18,11 +18,12 @@ from khata.core.tools import toolbox
 from khata.core.validation import clip
 from khata.envs.credit import figures as f
 from khata.envs.credit import names, prompts, reports, review, text, wire
+from khata.envs.credit.curriculum import CreditCurriculum
 from khata.envs.credit.episode import Episode, generated, oracle_gap, score_of
 from khata.envs.credit.grounding import is_grounded
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import single
-from khata.envs.credit.tasks import CreditOptions, rules_for
+from khata.envs.credit.tasks import DIFFICULTY, CreditOptions, rules_for
 from khata.envs.credit.verdicts import find_verdict
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from khata.core.replies import Reply
     from khata.core.seeds import CaseId
     from khata.core.task import Task
+    from khata.core.views import Views
 
 SHORTEST_REASONING = 50
 _LONGEST_CHECKED = 4000  # characters of reasoning that `grounded` reads
@@ -116,6 +118,11 @@ class CreditEnv(Env[Episode]):
 
         return ladder(self.task, self.options)
 
+    def views(self) -> Views:
+        from khata.envs.credit.views import CreditViews  # only pages need it
+
+        return CreditViews(self)
+
     def truth(self) -> dict[str, Any]:
         return review.truth(self.episode)
 
@@ -131,6 +138,9 @@ class CreditEnv(Env[Episode]):
 
     def lessons(self) -> list[Lesson]:
         return list(review.lessons(self.episode, self.options))
+
+    def curriculum(self) -> CreditCurriculum:
+        return CreditCurriculum(DIFFICULTY[self.task.name])
 
     def _metrics(self) -> dict[str, float]:
         return review.metrics(self.episode)
