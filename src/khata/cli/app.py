@@ -4,11 +4,13 @@ import typer
 
 from khata.cli.check import check
 from khata.cli.compare import compare
+from khata.cli.dataset import dataset
 from khata.cli.evaluate import evaluate
 from khata.cli.listing import list_tasks
 from khata.cli.play import play
 from khata.cli.replay import replay
 from khata.cli.serve import serve
+from khata.cli.train import train
 
 app = typer.Typer(
     help="Train and grade AI agents on Indian small-business finance.",
@@ -25,3 +27,5 @@ app.command()(replay)
 app.command()(check)
 app.command()(play)
 app.command()(serve)
+app.command()(dataset)
+app.command()(train)

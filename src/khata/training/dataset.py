@@ -1,0 +1,167 @@
+"""Training rows from real play: prompts to grade, and the teacher's conversations."""
+
+import itertools
+import json
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from khata.agents.model import Message
+from khata.core.env import Env
+from khata.core.errors import UsageError
+from khata.core.observation import Observation
+from khata.core.registry import make
+from khata.core.replies import as_call
+from khata.evaluation.environments import chosen_options
+
+Row = dict[str, Any]
+
+_ROWS_PER_EPISODE = 10
+"""At most, so that a dataset spans many episodes."""
+_MOST_BARREN_EPISODES = 200
+_MOST_POSITIONAL = 2
+
+
+def prompt_rows(
+    envs: Sequence[Env[Any]], count: int, split: str = "train", seed: int = 0, natural: bool = False
+) -> Iterator[Row]:
+    """States in which one reply can be graded, shared evenly among the tasks. With `natural`
+    they come as play meets them, and otherwise in the environment's own mix."""
+    shares = _shares(count, [1 / len(envs)] * len(envs))
+    return _in_turn(
+        _prompts(env, share, split, seed, natural) for env, share in zip(envs, shares, strict=True)
+    )
+
+
+def conversation_rows(
+    envs: Sequence[Env[Any]], count: int, split: str = "train", seed: int = 0, blind: bool = False
+) -> Iterator[Row]:
+    """The teacher's conversations. With `blind`, each has one reply, which shows the format and
+    owes nothing to the case."""
+    streams = (_conversations(env, split, seed, blind) for env in envs)
+    return itertools.islice(_in_turn(streams), count)
+
+
+def rebuild(row: Mapping[str, Any]) -> Env[Any]:
+    """An environment in the state that a row of `prompt_rows` shows."""
+    env = make(row["task"], **json.loads(row["options"]))
+    if env.task.version != row["version"]:
+        raise UsageError(
+            f"The row is from version {row['version']} of {env.task.id}, which is now at version"
+            f" {env.task.version}. Write the dataset again."
+        )
+    env.reset(row["seed"], row["split"])
+    for action in json.loads(row["actions"]):
+        env.step(action)
+    return env
+
+
+def write_rows(rows: Iterable[Row], path: Path) -> None:
+    """As JSON Lines. The file appears only once it is whole."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        if draft.is_file():
+            draft.unlink()
+
+
+def as_text(action: object, env: Env[Any]) -> str:
+    """An action as a model would write it."""
+    if isinstance(action, str):
+        return action
+    call = as_call(action) if isinstance(action, Mapping) else None
+    if call is None or not isinstance(call.arguments, Mapping):
+        return json.dumps(action, ensure_ascii=False)
+    values = {name: json.dumps(v, ensure_ascii=False) for name, v in call.arguments.items()}
+    if tuple(values) == env.toolbox[call.name].parameters[:_MOST_POSITIONAL]:
+        return f"{call.name}({', '.join(values.values())})"
+    return f"{call.name}({', '.join(f'{name}={value}' for name, value in values.items())})"
+
+
+def opening(instructions: str, obs: Observation) -> list[Message]:
+    return [{"role": "system", "content": instructions}, {"role": "user", "content": obs.text}]
+
+
+def _taught(env: Env[Any], split: str, seed: int) -> Iterator[tuple[Row, str, bool, bool]]:
+    """Each turn of the teacher's episode: its row, the reply, whether the row is a prompt to
+    grade, and whether the reply ended the conversation."""
+    curriculum = env.curriculum()
+    teacher, obs = curriculum.teacher(env), env.reset(seed, split)
+    options = json.dumps(chosen_options(env))
+    origin = {"task": env.task.id, "version": env.task.version, "options": options}
+    actions: list[object] = []
+    messages = opening(env.instructions, obs)
+    while not env.done:
+        state = {**origin, "split": split, "seed": seed, "actions": tuple(actions)}
+        row = {"prompt": messages, **state, "truth": curriculum.truth_columns(env)}
+        reply = as_text(action := teacher.act(obs), env)
+        before, obs = obs, env.step(action)
+        yield row, reply, curriculum.is_prompt(before, obs), obs.fresh or obs.done
+        actions.append(action)
+        said = [{"role": "assistant", "content": reply}, {"role": "user", "content": obs.text}]
+        messages = opening(env.instructions, obs) if obs.fresh else [*messages, *said]
+
+
+def _prompts(env: Env[Any], count: int, split: str, first: int, natural: bool) -> Iterator[Row]:
+    curriculum = env.curriculum()
+    mix = {"any": 1.0} if natural else curriculum.mix()
+    wanted = dict(zip(mix, _shares(count, list(mix.values())), strict=True))
+    chance = random.Random(f"{env.task.id} {split} {first}")
+    rows: list[Row] = []
+    barren = 0
+    for seed in itertools.count(first):
+        if len(rows) == count:
+            break
+        states = [row for row, _, is_prompt, _ in _taught(env, split, seed) if is_prompt]
+        chance.shuffle(states)
+        before = len(rows)
+        for row in states:
+            kind = "any" if natural else curriculum.kind(row["truth"])
+            if wanted[kind] and len(rows) - before < _ROWS_PER_EPISODE:
+                wanted[kind] -= 1
+                rows.append(row)
+        barren = 0 if len(rows) > before else barren + 1
+        if barren == _MOST_BARREN_EPISODES:
+            kinds = ", ".join(kind for kind, left in wanted.items() if left)
+            raise UsageError(
+                f"With these options {env.task.id} has too few states of the kind: {kinds}."
+                " Ask for the natural mix."
+            )
+    chance.shuffle(rows)
+    for row in rows:
+        truth = row.pop("truth")
+        yield row | {"actions": json.dumps(row["actions"], ensure_ascii=False)} | truth
+
+
+def _conversations(env: Env[Any], split: str, first: int, blind: bool) -> Iterator[Row]:
+    chance = random.Random(f"{env.task.id} {split} {first}")
+    for seed in itertools.count(first):
+        whole = [
+            [*row["prompt"], {"role": "assistant", "content": reply}]
+            for row, reply, _, ended in _taught(env, split, seed)
+            if ended
+        ]
+        for messages in chance.sample(whole, min(len(whole), _ROWS_PER_EPISODE)):
+            if blind:
+                reply = as_text(env.curriculum().blind_action(env, chance), env)
+                messages = [*messages[:2], {"role": "assistant", "content": reply}]
+            origin = {"task": env.task.id, "version": env.task.version, "split": split}
+            yield {"messages": messages, **origin, "seed": seed}
+
+
+def _shares(count: int, weights: Sequence[float]) -> list[int]:
+    """Whole numbers that add up to `count`."""
+    edges = [0, *(round(count * edge) for edge in itertools.accumulate(weights))]
+    return [high - low for low, high in itertools.pairwise(edges)]
+
+
+def _in_turn(streams: Iterable[Iterator[Row]]) -> Iterator[Row]:
+    for rows in itertools.zip_longest(*streams):
+        yield from filter(None, rows)

@@ -1,0 +1,123 @@
+"""Reading each shared prefix once.
+
+The replies of a group share their prompt, all prompts share the instructions, and many replies
+begin alike. So a batch is laid out as a tree in one row, where a token attends to its ancestors
+alone. The results are those of the separate sequences.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import torch
+import transformers
+from transformers.cache_utils import DynamicLayer
+
+_MOST_PROMPT_NODES = 4096
+"""Attention costs the square of a tree's size, so sampling starts another tree after these."""
+
+
+def can_share_prefixes(model: Any) -> bool:
+    """Sliding windows and recurrent layers go by a token's place in the row, not by the mask."""
+    layers = transformers.DynamicCache(config=model.config).layers
+    return all(type(layer) is DynamicLayer for layer in layers)
+
+
+class Tree:
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[int, int], int] = {}
+        self._tokens: list[int] = []
+        self._depths: list[int] = []
+        self._ancestors: list[int] = []
+        """For each node, a bit for itself and for each node above it."""
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def add(self, tokens: Sequence[int], parent: int = -1) -> list[int]:
+        """The node of each token, on a path that starts below `parent`."""
+        path = []
+        for token in tokens:
+            node = self._nodes.setdefault((parent, token), len(self))
+            if node == len(self):
+                self._tokens.append(token)
+                self._depths.append(0 if parent < 0 else self._depths[parent] + 1)
+                self._ancestors.append(1 << node | (0 if parent < 0 else self._ancestors[parent]))
+            path.append(parent := node)
+        return path
+
+    def logits(self, model: Any, nodes: Sequence[int], cache: Any = None) -> torch.Tensor:
+        """What follows each of `nodes`. Only the nodes that `cache` lacks are read."""
+        start = 0 if cache is None else cache.get_seq_length()
+        weight = next(model.parameters())
+        width, device = (len(self) + 7) // 8, weight.device
+        rows = bytearray().join(bits.to_bytes(width, "little") for bits in self._ancestors[start:])
+        packed = torch.frombuffer(rows, dtype=torch.uint8).to(device).view(-1, width, 1)
+        seen = (packed >> torch.arange(8, dtype=torch.uint8, device=device) & 1).flatten(1).bool()
+        mask = torch.zeros(len(seen), len(self), dtype=weight.dtype, device=device)
+        mask.masked_fill_(~seen[:, : len(self)], torch.finfo(weight.dtype).min)
+        output = model(
+            input_ids=torch.tensor([self._tokens[start:]], device=device),
+            position_ids=torch.tensor([self._depths[start:]], device=device),
+            attention_mask=mask[None, None],
+            logits_to_keep=torch.tensor(nodes, device=device) - start,
+            cache=cache,
+            use_cache=cache is not None,
+        )
+        logits: torch.Tensor = output.logits[0].float()
+        return logits
+
+
+def token_scores(
+    model: Any, ids: torch.Tensor, real: torch.Tensor, scored: torch.Tensor, temperature: float
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The log-probability of each `scored` token of a padded batch, and the entropy at its place.
+    Both are 0 elsewhere. A sequence's first token cannot be scored."""
+    tree, parents = Tree(), []
+    for row, kept, wanted in zip(ids.cpu(), real.cpu(), scored.cpu(), strict=True):
+        path = tree.add(row[kept][:-1].tolist())
+        parents += [n for n, want in zip(path, wanted[kept][1:].tolist(), strict=True) if want]
+    nodes, which = torch.tensor(parents).unique(return_inverse=True)
+    spread = (tree.logits(model, nodes.tolist()) / temperature).log_softmax(-1)
+    which = which.to(ids.device)
+    with torch.no_grad():
+        entropy = -(spread.exp() * spread).sum(-1)
+    blank = spread.new_zeros(ids.shape)
+    log_probs = blank.masked_scatter(scored, spread[which, ids[scored]])
+    return log_probs, blank.masked_scatter(scored, entropy[which])
+
+
+@torch.no_grad()
+def sample(
+    model: Any,
+    prompts: Sequence[Sequence[int]],
+    temperature: float,
+    most: int,
+    ends: Collection[int],
+) -> list[list[int]]:
+    """A reply to each prompt, each drawn independently, up to and with its end token."""
+    replies: list[list[int]] = [[] for _ in prompts]
+    waiting = sorted(range(len(prompts)), key=lambda index: prompts[index], reverse=True)
+    while waiting:
+        tree, cache = Tree(), transformers.DynamicCache()
+        tips: dict[int, int] = {}
+        last: Sequence[int] = ()
+        while waiting and (len(tree) < _MOST_PROMPT_NODES or prompts[waiting[-1]] == last):
+            last = prompts[index := waiting.pop()]
+            tips[index] = tree.add(last)[-1]
+        while tips:
+            # A reply can run along another's prompt, whose nodes were read without their logits.
+            read = cache.get_seq_length()
+            if any(node < read for node in tips.values()):
+                cache = transformers.DynamicCache()
+            nodes = sorted(set(tips.values()))
+            bounds = (tree.logits(model, nodes, cache) / temperature).softmax(-1).cumsum(-1)
+            known = dict(zip(nodes, bounds, strict=True))
+            draws = torch.rand(len(tips), device=bounds.device)
+            for (index, node), draw in zip(list(tips.items()), draws, strict=True):
+                token = int(torch.searchsorted(known[node], draw * known[node][-1]))
+                replies[index].append(token)
+                if token in ends or len(replies[index]) == most:
+                    del tips[index]
+                else:
+                    (tips[index],) = tree.add([token], node)
+    return replies
