@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
@@ -20,6 +20,7 @@ from khata.envs.investigation.arguments import (
     AccountId,
     Amount,
     Associates,
+    CaseType,
     Day,
     Page,
     Reason,
@@ -32,6 +33,9 @@ from khata.envs.investigation.generator import generate
 from khata.envs.investigation.grader import grade
 from khata.envs.investigation.ladder import build_ladder
 from khata.envs.investigation.tasks import RULES
+
+if TYPE_CHECKING:
+    from khata.core.views import Views
 
 PAGE_ROWS = 25
 
@@ -51,7 +55,7 @@ class InvestigationEnv(Env[Episode]):
         super().__init__(task, **options)
         self.rules = RULES[task.name]
         self.max_turns = self.rules.max_steps
-        self._source: Callable[[CaseId], Case] = functools.partial(
+        self.source: Callable[[CaseId], Case] = functools.partial(
             generate, self.rules, self.options.ledger_scale
         )
 
@@ -122,7 +126,7 @@ class InvestigationEnv(Env[Episode]):
         self,
         primary_suspect: AccountId | None = None,
         associates: Associates = None,
-        case_type: AccountId = "",
+        case_type: CaseType = "",
         evidence_summary: Summary = "",
     ) -> Observation:
         """File the report and end the case. Cite the records by id in the summary."""
@@ -147,6 +151,11 @@ class InvestigationEnv(Env[Episode]):
 
     def ladder(self) -> Ladder:
         return build_ladder(self.rules)
+
+    def views(self) -> "Views":
+        from khata.envs.investigation.views import InvestigationViews  # only pages need it
+
+        return InvestigationViews(self)
 
     def truth(self) -> dict[str, Any]:
         return review.truth(self.episode.case)
@@ -173,7 +182,7 @@ class InvestigationEnv(Env[Episode]):
     # The course of an episode.
 
     def _begin(self, case: CaseId) -> Observation:
-        self.episode = Episode(self._source(case))
+        self.episode = Episode(self.source(case))
         opening = text.opening(self.episode.case, self.rules)
         return self._show("", opening + text.steps_left(self.max_turns))
 
@@ -182,9 +191,8 @@ class InvestigationEnv(Env[Episode]):
         if not isinstance(name, str):
             # A guess from the fields alone could file a report that was never meant.
             raise ActionError(f"The action has no action_type. {self._tool_hint()}")
-        tool = self.toolbox.get(name.strip().lower())
-        parameters = tool.parameters if tool else ()
-        return self._on_call(Call(name, arguments.own_fields(fields, parameters)))
+        own = arguments.own_fields(fields, name.strip().lower(), self.toolbox)
+        return self._on_call(Call(name, own))
 
     def _on_mistake(self, message: str) -> Observation:
         return self._spend("invalid", None, message, "", {}, lambda: {"action_error": message})
