@@ -12,7 +12,7 @@ run: .venv/has-base
 test: .venv/has-dev
 	$(PYTEST)
 
-test-slow: .venv/has-slow
+test-slow: .venv/has-slow .venv/has-verifiers
 	$(PYTEST) -m slow --dist loadfile
 
 lint: .venv/has-slow
@@ -38,4 +38,10 @@ $(BIN)/pip:
 
 .venv/has-slow: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev,slow]'
+	@touch $@
+
+# verifiers and OpenEnv need different versions of the same libraries.
+.venv/has-verifiers: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv .venv/verifiers
+	.venv/verifiers/bin/pip install --quiet --no-compile --editable '.[verifiers]' verifiers==0.4.0
 	@touch $@
