@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-import warnings
+import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,13 +21,16 @@ _THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought)>|\[(/?)THINK\]", re
 _OPENING = re.compile(r"""(?<![A-Za-z0-9_])([A-Za-z]\w{2,63}+)[ \t]?\(|\{(?=\s{0,99}+["'}])""")
 _TOKEN = re.compile(
     r"""
-    \"\"\"(?:[^"\\]|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]|\\.|'(?!''))*+'''
-    | "(?:[^"\\]|\\.|"(?=[ ]?\w))*+" | '(?:[^'\\]|\\.|'(?=[ ]?\w))*+' | [()\[\]{}"']
+    \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\.|'(?!''))*+'''
+    | "(?:[^"\\]++|\\.|"(?=[ ]?\w))*+" | '(?:[^'\\]++|\\.|'(?=[ ]?\w))*+' | [()\[\]{}"']
     """,
     re.VERBOSE | re.DOTALL,
 )
-_NEEDS_ESCAPE = re.compile(r"""\\.|(["'\r\n])""", re.DOTALL)
-_ESCAPED = {'"': '\\"', "'": "\\'", "\r": "\\r", "\n": "\\n"}
+_NEEDS_ESCAPE = re.compile(
+    r"""\\(?:[\\"'bfnrt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[0-9a-fA-F]{6})|([\\"'\r\n])"""
+)
+_ESCAPED = {"\\": "\\\\", '"': '\\"', "'": "\\'", "\r": "\\r", "\n": "\\n"}
+_PARSING = threading.Lock()  # before Python 3.11.8, two threads in `ast.parse` can crash it
 _LONE_CALL = re.compile(r"[\s`]*+([a-z]++(?:_[a-z]++)++)\(.*\)[\s`]*+")
 _CONSTANTS = {"null": None, "true": True, "false": False}
 
@@ -163,16 +166,16 @@ def _bracketed(text: str, start: int) -> tuple[str, int]:
 
 
 def _mended(piece: str) -> str:
-    """Escape what models leave bare inside quotes: line breaks, apostrophes and inner quotes."""
-    if len(piece) < 3 or piece[0] == piece[1]:
+    """Escape what models leave bare inside quotes: line breaks, quotes and backslashes."""
+    if len(piece) < 3:
         return piece
-    inside = _NEEDS_ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[0]), piece[1:-1])
-    return piece[0] + inside + piece[-1]
+    inside = piece[3:-3] if piece[0] == piece[1] else piece[1:-1]
+    return '"' + _NEEDS_ESCAPE.sub(lambda found: _ESCAPED.get(found[1], found[0]), inside) + '"'
 
 
 def _expression(source: str) -> ast.expr:
     try:
-        with warnings.catch_warnings(action="ignore"):  # such as "invalid escape sequence"
+        with _PARSING:
             return ast.parse(source, mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError("not Python") from error
