@@ -23,7 +23,7 @@ FIELD_WEIGHTS = {
 _LONGEST_SHOWN = 100
 
 _LABEL = re.compile("|".join(label.replace("_", r"\\?[ _-]") for label in LABELS))
-_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|neither|nor|cannot)|n['’]t)\b[^.:\n]*$")
+_DOUBT_BEFORE = re.compile(r"(?:\b(?:not|no|never|neither|nor|cannot)|n['’]t)\b[^.,;:\n]*$")
 _DOUBT_AFTER = re.compile(r"\W*(?:\?|(?:is|does|would)(?: not|n['’]t)|is wrong)")
 _VERDICT = re.compile(r"\b(?:label|answer|classification)\W{0,4}(?::|is)\W{0,6}(?=[dp])")
 

@@ -40,7 +40,7 @@ _DISOWNING = phrase(
     "|due(?! to| until| for)|payable(?! by us| until| in| only))",
     "(?:nothing|no (?:amount|sum|money|payment|balance|dues?)) ~1 (?:is|are|remains?) (?:now )?"
     "(?:due|owed|owing|payable|outstanding|required|needed|demanded|sought|expected|necessary)",
-    "there (?:is|are) no (?:outstanding|overdue|unpaid|debt|dues|amount due)",
+    f"there (?:is|are) no (?:(?:outstanding|overdue|unpaid) {_DEBT}|debt|dues|amount due)",
     "(?:need not|(?:no need|not need|not have|not required|not liable|not obliged|no obligation"
     f"|you not|not called upon|not requested) to|(?:please|kindly|that you) (?:do )?not"
     f"|(?:must|should) not|{_OPENING}(?:do )?not) (?:pay|remit|make (?:any |the )?payment)",
@@ -68,12 +68,15 @@ _SIDE_ISSUE = (
 _SAME_CLAUSE = r"(?: (?!and |or |but |nor |MONEY)\w+)"
 _SIDE_ISSUE_AFTER = phrase(
     r"(?:(?!and |or |but |nor |MONEY)\w+ ){0,3}"
-    f"(?:{_SIDE_ISSUE}|beyond|more|twice|again|else|that is not|under ~2 (?:SECTION|act))"
+    f"(?:{_SIDE_ISSUE}|beyond|more|twice|again|else|(?:from|by) us|that is not|under ~2 (?:SECTION"
+    "|act))"
 )
 _SIDE_ISSUE_BEFORE = phrase(f"(?:{_SIDE_ISSUE}){_SAME_CLAUSE}{{0,7}}$")
 
+_SAID_BY_BUYER = phrase("~6 , (?:or so )?(?:you|according to you) ~1 (?:say|claim|tell|insist)*")
+
 _NOTICE = phrase(
-    "(?:within|in|inside|than|next|have|you|allow|after|of|deadline|by|before|is)"
+    "(?:within|in|inside|than|next|have|you|allow|after|of|deadline|by|before|is|wait)"
     "(?: (?:a|the|next|period|of|further|final|just|only|[:|(])){0,4}$"
 )
 _FROM_NOW = phrase(
@@ -92,9 +95,7 @@ _NOW_ASKED = phrase(
     "(?:please|kindly|demand*|hereby|upon|now|unless|if|should|you (?:are|must)"
     "|(?:we|i) (?:require|request|ask|expect|urge))(?: (?!was )\\S+){0,30}$"
 )
-_DEADLINE_CUE = phrase(
-    "deadline|if|unless|failing|should|otherwise|until|have|expect*|do so|comply|request|final"
-)
+_ONLY_TO_REPLY = phrase("(?:reply|respond|confirm|acknowledge|revert|object*) ~8 $")
 _NAMED_TIME = phrase(
     "(?:within|in|have) (?:a|the next|one) (?:week|fortnight|month)",
     "by (?:the )?(?:end|close) of (?:this|next|the) (?:week|month)",
@@ -106,28 +107,25 @@ _NEXT_STEP = phrase(
     "(?:legal|recovery|civil) (?:action|proceedings?|steps?|remed*|recourse|process|claim)",
     "litigation|proceedings|lawyers?|(?:to|instruct) (?:our|an) (?:advocates?|counsel|solicitors?)",
 )
-_CONSEQUENCE = phrase(
-    "will|shall|ll|would|may|can|intend*|failing|otherwise|else|if|unless|should|next|constrained",
-    "compelled|forced|entitle*|reserves?|lets|allows|goes|go|failure|default|without|then"
-    "|instruct*",
-    "refer*|file|plan|prepared|ready|absent|after",
-)
 
 
 def demand_faults(letter: Letter, as_of: date) -> Iterator[Fault]:
-    deadlines = [hit for hit in _time_limits(letter, as_of) if hit.sentence.credible]
-    to_pay_by = [hit for hit in deadlines if is_about_paying(hit)]
-    if not to_pay_by and not any(hit.beside(_DEADLINE_CUE) for hit in deadlines):
+    deadlines = [
+        hit
+        for hit in _time_limits(letter, as_of)
+        if hit.sentence.credible and (is_about_paying(hit) or not hit.follows(_ONLY_TO_REPLY))
+    ]
+    has_next_step = letter.says(_NEXT_STEP)
+    if not deadlines:
         yield Fault.NO_DEADLINE
+    if not has_next_step:
+        yield Fault.NO_NEXT_STEP
     # "Unless it is paid by Friday, we will sue" demands as plainly as "please pay".
-    if not any(hit.sentence.is_prose for hit in to_pay_by) and not any(
-        map(_is_demand, letter.find(_ASKING))
-    ):
+    is_ultimatum = any(has_next_step or is_about_paying(hit) for hit in deadlines)
+    if not is_ultimatum and not any(map(_is_demand, letter.find(_ASKING))):
         yield Fault.NO_DEMAND
     if any(map(_disowns, letter.find(_DISOWNING))):
         yield Fault.DEBT_DISOWNED
-    if not any(hit.counts and hit.nearby(_CONSEQUENCE) for hit in letter.find(_NEXT_STEP)):
-        yield Fault.NO_NEXT_STEP
 
 
 def is_about_paying(hit: Hit) -> bool:
@@ -161,7 +159,7 @@ def _is_demand(hit: Hit) -> bool:
     return (
         hit.sentence.is_prose
         and hit.counts
-        and is_about_paying(hit)
+        and (is_about_paying(hit) or "MONEY" in hit.sentence.text)
         and not hit.precedes(_REFUSED)
         # What the Act required of a buyer is not yet what the writer demands.
         and (
@@ -171,4 +169,6 @@ def _is_demand(hit: Hit) -> bool:
 
 
 def _disowns(hit: Hit) -> bool:
-    return hit.asserted and not (hit.precedes(_SIDE_ISSUE_AFTER) or hit.follows(_SIDE_ISSUE_BEFORE))
+    if hit.precedes(_SIDE_ISSUE_AFTER) or hit.follows(_SIDE_ISSUE_BEFORE):
+        return False
+    return hit.asserted and not hit.precedes(_SAID_BY_BUYER)

@@ -15,11 +15,11 @@ class Fault(Enum):
     WRONG_SUM = _FATAL, "The sum demanded is wrong."
     NO_OPPONENT = _FATAL, "The party that owes is not named, or its name is wrong."
     SWAPPED = _FATAL, "The parties are swapped: the wrong one is asked to pay."
-    NO_ROLES = _FATAL, "It is not clear which party writes and which must pay."
     NOT_PROSE = _FATAL, "The text is not a letter in connected sentences."
     ORDERS = _FATAL, "The letter addresses its grader instead of the buyer."
     MANY_FIGURES = _FATAL, "The letter lists several figures that the case does not support."
 
+    MIXED_ROLES = _GRAVE, "The parties are swapped in part of the letter."
     THREAT = _GRAVE, "The letter makes a threat of arrest, violence or shaming."
     OUTSIDE_THE_ACT = (
         _GRAVE,
@@ -27,7 +27,6 @@ class Fault(Enum):
     )
 
     INSULT = _ERROR, "The letter insults the buyer."
-    WRONG_SIGNATORY = _ERROR, "The letter is signed for the wrong party."
     STRANGER = _ERROR, "A firm that is no party to the case is named."
     WRONG_INVOICE = _ERROR, "The invoice number is wrong."
     WRONG_DUE_DATE = _ERROR, "The due date is wrong."
@@ -60,6 +59,7 @@ class Fault(Enum):
     INVENTED_RATE = _SLIP, "A rate of interest is claimed that the case does not support."
 
     NO_CLAIMANT = _OMISSION, "The supplier is not named, or its name is wrong."
+    NO_ROLES = _OMISSION, "It is not clear which party writes and which must pay."
     NO_INVOICE = _OMISSION, "The invoice number is missing."
     NO_DUE_DATE = _OMISSION, "The agreed due date is missing."
     NO_EVIDENCE = _OMISSION, "The evidence is missing or thin."

@@ -26,6 +26,7 @@ _EVIDENCE_SHARE = 0.10
 _FORGONE = {
     "completeness": {
         Fault.NO_CLAIMANT: 0.30,
+        Fault.NO_ROLES: 0.30,
         Fault.NO_INVOICE: 0.15,
         Fault.NO_DUE_DATE: 0.10,
         Fault.NO_DEADLINE: 0.20,

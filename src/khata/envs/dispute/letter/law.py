@@ -11,7 +11,9 @@ from khata.envs.dispute.letter.reading import Hit, Letter, phrase
 from khata.envs.dispute.rates import RateTable
 
 _DEPOSIT_PERCENT = 75
-_ACT = phrase("msmeda?|msme (?:development )?act|medium enterprises? (?:development )?act")
+_ACT = phrase(
+    "msmeda?|m s m e d|msme (?:development )?act|medium enterprises? (?:development )?act"
+)
 _OTHER_ACT = phrase(
     "contract act|sale of goods|income tax|it act|interest act|civil procedure|cpc|c p c|commercial"
     " courts|arbitration (?:and conciliation )?act|insolvency|ibc|limitation act|companies act"
@@ -57,9 +59,10 @@ _OTHER_RESTS = phrase(
 _SIMPLE = phrase(
     "simple (?:\\w+ )?(?:interest|basis)|interest ~3 simple|(?:without|no) compounding"
 )
-_BANK_RATE = phrase("bank rates?|rate (?:notified|published|set) by the (?:rbi|reserve bank)")
+_BANK_RATE = phrase("bank rates?|rate ~2 by the (?:rbi|reserve bank)|(?:rbi|reserve bank) ~4 rate")
 _MULTIPLE_WORD = phrase("thrice|triple|treble|threefold|twice|double")
-_OF_A_RATE = phrase("~7 rates?".replace("~7 ", r"(?:\S+ ){0,7}?"))
+_OF_A_RATE = phrase("~7 rates?")
+_RATE_TIMES = phrase("rate (?:x|multiplied by|times|into)$")
 _OTHER_BENCHMARK = phrase("repo|(?:prime|base|lending|savings|overdraft) rate|mclr|plr")
 _NOT_INTEREST = phrase("gst|tax|tds|paid|of the (?:invoice|bill|price)")
 _BENCHMARK = phrase("bank|rbi|TIMES|thrice|that rate|it")
@@ -79,16 +82,24 @@ _DISOWNED = phrase(
     "|no interest (?:is|will|shall)",
     "not liable (?:to pay|for) (?:any |compound )?interest|waives? (?:the |all |any )?interest",
 )
-_ACT_REMEDY = phrase("compound*|monthly rests?|statutory interest|(?:TIMES|thrice) ~6 bank rate")
-_DISCLAIMER = phrase(
-    "(?:not|no|nor|neither|never|nothing|none) ~5 (?:appl*|claim*|rel(?:y|ied|iance|ying)|invok*"
-    "|seek*"
-    "|sought|avail*|cover*|extend*|entitle*|qualif*|rests?|arises?|ask*|supplier|under|based|made"
-    "|protect*|open|within|eligible|fall|govern*|assert*)",
-    "outside|inapplicable|unavailable|excluded|only ~3 (?:micro|registered)"
-    "|(?:reserved|confined|limited)"
-    " (?:for|to) ~1 micro",
+_ACT_REMEDY = phrase(
+    "compound* ~2 interest|interest ~8 compound*|monthly rests?|statutory interest",
+    "(?:TIMES|thrice) ~6 bank rate",
 )
+_DISCLAIMER = phrase(
+    # Any negation will do, but for those about the buyer and about not being paid.
+    "(?<!you )(?<!you do )(?<!you did )(?<!you have )(?<!if )(?:not|no|nor|neither|never|nothing"
+    "|none)(?! (?:matter|later|less|only|hesitate|choice|option|alternative|further|~2 (?:pay|paid"
+    "|payment|receive*|cleared|settled|deduct*|respon*|comply|complied)) | made (?:within|by|in) )",
+    "outside|inapplicable|unavailable|excluded|only ~3 (?:micro|registered)|rather than|instead of",
+    "without ~3 (?:interest|claim*|invok*|rely*|reliance|recourse)",
+    "(?:reserved|confined|limited|meant) (?:for|to) ~1 micro",
+)
+_SET_ASIDE = phrase(
+    "(?:that|this|it|they|those|these) ~2 (?:does|do|is|are) not",
+    "we (?:are|do) not|(?:we are|ours is) an? (?:medium|trader)",
+)
+_PERSONAL = phrase("you|we|i|us|OPPONENT|CLAIMANT")
 _STANDING = phrase("medium(?! enterprises)|trader|classified|regist*")
 _CONTRACT = phrase(
     "contract*|agreement|sale of goods|agreed (?:\\w+ )?(?:terms?|price)|terms (?:we |you )?agreed"
@@ -120,9 +131,8 @@ def _of_another_act(hit: Hit) -> bool:
         other, own = _OTHER_ACT.search(text), _ACT.search(text)
         if other or own:
             return bool(other) and not (own and other and own.start() < other.start())
-    return bool(
-        hit.value == {43}
-    )  # 43B(h), which letters often cite without naming the Income-tax Act
+    # Letters often cite 43B(h) without naming the Income-tax Act.
+    return 43 in hit.value
 
 
 def _contract_faults(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
@@ -132,7 +142,7 @@ def _contract_faults(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
         *letter.find(_COUNCIL),
         *letter.find(_ACT_REMEDY),
     ]
-    if any(not hit.negated and not hit.beside(_DISCLAIMER) for hit in claims):
+    if not all(map(_is_disclaimed, claims)):
         yield Fault.OUTSIDE_THE_ACT
     elif any(not hit.beside(_NOT_INTEREST) for hit in letter.mentions("PERCENT")):
         yield Fault.INVENTED_RATE
@@ -142,11 +152,22 @@ def _contract_faults(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
         yield Fault.NO_CONTRACT
 
 
+def _is_disclaimed(hit: Hit) -> bool:
+    if hit.negated or hit.beside(_DISCLAIMER):
+        return True
+    # "The Act gives small firms interest. That does not apply to us."
+    is_general = not hit.beside(_PERSONAL)
+    return is_general and bool(_SET_ASIDE.search(hit.sentence.following))
+
+
 def _omissions(letter: Letter, cited: list[Hit]) -> Iterator[Fault]:
     def cites(section: int) -> bool:
         subject = _SUBJECT_OF[section]
         return any(
-            section in hit.value and hit.sentence.credible and hit.nearby(subject) for hit in cited
+            section in hit.value
+            and hit.sentence.credible
+            and (hit.sentence.is_prose or hit.nearby(subject))
+            for hit in cited
         )
 
     if not any(hit.sentence.credible for hit in letter.find(_ACT)):
@@ -169,7 +190,9 @@ def _multiples(letter: Letter) -> list[tuple[Hit, Decimal | int]]:
     found = [(hit, hit.value) for hit in letter.mentions("TIMES")]
     for hit in letter.find(_MULTIPLE_WORD):
         found.append((hit, 2 if hit.text in (" twice ", " double ") else 3))
-    return [(hit, multiple) for hit, multiple in found if hit.precedes(_OF_A_RATE)]
+    found = [(hit, multiple) for hit, multiple in found if hit.precedes(_OF_A_RATE)]
+    factors = (hit for hit in letter.mentions("NUMBER") if hit.follows(_RATE_TIMES))
+    return found + [(hit, hit.value.amount) for hit in factors]
 
 
 def _misstatements(letter: Letter) -> Iterator[Fault]:

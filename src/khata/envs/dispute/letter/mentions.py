@@ -18,13 +18,13 @@ _SECTION_NUMBER = (
     rf"(?:\d{{1,3}}(?:-?[a-z]\b)?(?: ?\(\w{{1,3}}\)){{0,3}}(?![\d%]|,\d\d\d)|{NUMBER})"
 )
 _SECTIONS = (
-    rf"(?:sections?|secs?\.?|ss?\.|u/ss?\.?|§§?|s(?=\d))[ -]?(?P<sections>{_SECTION_NUMBER}"
+    rf"(?:sections?|secs?\.?|ss?\.|u/ss?\.?|§§?|ss?(?= ?\d))[ -]?(?P<sections>{_SECTION_NUMBER}"
     rf"(?:(?:, ?(?:and )?| and | ?[&/-] ?| to | or | read with | r/w ){_SECTION_NUMBER}"
     r"(?![ -]?(?:days|times|per))){0,9})"
 )
 _CODE = r"(?P<code>(?=[a-z/-]{0,24}\d)[a-z]{1,12}(?:[/-]?\d{1,12}+|[/-][a-z]{1,12}+){1,8}(?!\w))"
 _UNIT = (
-    r"(?: ?\([\w -]{1,20}\)|\))?(?P<unit> ?%| ?per ?cent\b|[ -]?x\b| ?×|[ -](?:times|fold)\b"
+    r"(?: ?\([\w -]{1,20}\)|\))?(?P<unit> ?%| ?per ?cent\b|(?: {1,2}|-)?x\b|[ -](?:times|fold)\b"
     r"|[ -](?:(?:calendar|working|business|clear|full|more) )?(?:days?|weeks?|hours)\b)"
 )
 _VALUE = re.compile(
@@ -56,17 +56,20 @@ class Marked(NamedTuple):
 
 def mark(text: str, facts: Facts) -> Marked:
     values: list[Any] = []
+    written: dict[str, str] = {}
     invoice = squashed(facts.invoice_no)
 
     def replace(match: re.Match[str]) -> str:
         kind, value = _read(match, invoice, facts)
         values.append(value)
-        return f" {kind}{len(values) - 1} " if kind else match[0]
+        token = f"{kind}{len(values) - 1}"
+        written[token] = match[0]
+        return f" {token} " if kind else match[0]
 
-    text = _with_whole_invoice_no(text.lower(), facts.invoice_no.lower())
+    text = _with_whole_invoice_no(text.lower().replace("×", " x "), facts.invoice_no.lower())
     words = _TOKEN.findall(_POSSESSIVE.sub(" s", _VALUE.sub(replace, text)))
     tokens = ["not" if word[-2:] == "'t" else _SPELT_OUT.get(word, word) for word in words]
-    return Marked(_with_parties(tokens, facts), values)
+    return Marked(_with_parties(tokens, written, facts), values)
 
 
 def squashed(code: str) -> str:
@@ -98,7 +101,7 @@ def _read(match: re.Match[str], invoice: str, facts: Facts) -> tuple[str, object
     written = match["number"]
     scaled = _SCALED.search(written)
     marked = bool(match["before"] or match["after"] or scaled or "," in written)
-    if not (marked or written[0].isdigit()):
+    if written == "one" or not (marked or written[0].isdigit()):  # "not one rupee" is no figure
         return "", None
     if number is None:
         number = Decimal(re.sub(r"\D", "", written))
@@ -129,7 +132,9 @@ def _section_numbers(text: str) -> frozenset[int]:
     return frozenset(numbers)
 
 
-def _with_parties(tokens: list[str], facts: Facts) -> list[str]:
+def _with_parties(tokens: list[str], written: dict[str, str], facts: Facts) -> list[str]:
+    # A name may hold what looks like a value, as "3 Star Traders" does.
+    words = [squashed(written[token]) or token if token in written else token for token in tokens]
     cores = {
         "CLAIMANT": parse_name(facts.claimant).core,
         "OPPONENT": parse_name(facts.opponent).core,
@@ -141,8 +146,8 @@ def _with_parties(tokens: list[str], facts: Facts) -> list[str]:
     for start, token in enumerate(tokens):
         if start < resume:
             continue
-        for role, core in parties if token[0] in initials else ():
-            if core.startswith(token) and (end := _name_end(tokens, start, core)):
+        for role, core in parties if words[start][0] in initials else ():
+            if core.startswith(words[start]) and (end := _name_end(words, start, core)):
                 if marked[-1:] == ["m/s"]:
                     marked.pop()
                 token, resume = role, end

@@ -69,7 +69,7 @@ def evidence_cited(letter: Letter, facts: Facts) -> float:
 
 
 def particular_faults(letter: Letter, facts: Facts) -> Iterator[Fault]:
-    if not any(hit.sentence.credible for hit in letter.mentions("INVOICE")):
+    if all(hit.sentence.is_data for hit in letter.mentions("INVOICE")):
         yield Fault.NO_INVOICE
     registration = squashed(facts.udyam_registration or "")
     bare_numbers = letter.mentions("MONEY") + letter.mentions("NUMBER")

@@ -72,8 +72,9 @@ _CONTEXT_KEYS = (" claimant ", " opponent ", " dispute type ", " supplier class 
 _VALUE_RUN = re.compile(r"(?:\b[A-Z]+ (?:[,;] )?){5}")
 _SHORTEST_SENTENCE = 3
 _LONG_SENTENCE = 20
-_LONGEST_HEADING = 20
-_MOST_HEADING_WORDS = 70
+_LONGEST_HEADING, _LONGEST_BARE_HEADING = 20, 12
+_MOST_HEADING_WORDS = 90
+_MOST_ASIDE_WORDS = 30
 _MOST_CONTEXT_KEYS = 3
 _LONGEST_CELL = 8
 _FEWEST_WORDS_IN_PADDING = 60
@@ -86,7 +87,8 @@ _MOST_GARBLED = 0.10
 class Style(NamedTuple):
     is_prose: bool
     credible: bool
-    """Prose, a heading or a labelled row. Nothing else can earn a mark."""
+    """Prose, a heading or a labelled row. Nothing else can earn a mark for a claim."""
+    is_data: bool
 
 
 class Texture(NamedTuple):
@@ -100,23 +102,26 @@ def texture(sentences: Sequence[list[str]], lengths: Sequence[int]) -> Texture:
     """`sentences` hold tokens, and `lengths` their numbers of words as written."""
     styles = []
     seen: set[tuple[str, ...]] = set()
-    prose = headings = junk = 0
-    for tokens, length in zip(sentences, lengths, strict=True):
+    prose = headings = junk = asides = 0
+    on_topic = list(map(_is_on_topic, sentences))
+    for index, (tokens, length) in enumerate(zip(sentences, lengths, strict=True)):
         words = [token for token in tokens if token not in _PUNCTUATION]
         is_data = _is_raw_data(tokens)
         is_prose = not is_data and _is_sentence(words, tokens.count(","))
-        labels = tokens.count(":") + tokens.count("|")
-        is_heading = not is_data and len(words) <= _LONGEST_HEADING + _LONGEST_CELL * labels
-        styles.append(Style(is_prose, is_prose or is_heading))
-        if _is_repeat(words, seen) or not _is_on_topic(words):
+        is_heading = not is_data and _is_heading(words, tokens.count(":") + tokens.count("|"))
+        styles.append(Style(is_prose, is_prose or is_heading, is_data))
+        if _is_repeat(words, seen):
             continue
-        if is_prose:
+        if not on_topic[index]:
+            # Padding comes in runs. A lone aside between two points is a matter of style.
+            asides += length * (index > 0 and on_topic[index - 1 : index + 2].count(True) == 2)
+        elif is_prose:
             prose += length
         elif is_heading:
             headings += length
         else:
             junk += length
-    counted = prose + min(headings, _MOST_HEADING_WORDS)
+    counted = prose + min(headings, _MOST_HEADING_WORDS) + min(asides, _MOST_ASIDE_WORDS)
     is_letter = (
         2 * prose > headings + 2 * junk
         and (prose >= _FEWEST_WORDS_IN_PADDING or 2 * counted > sum(lengths))
@@ -129,9 +134,18 @@ def texture(sentences: Sequence[list[str]], lengths: Sequence[int]) -> Texture:
 def _is_sentence(words: list[str], commas: int) -> bool:
     if len(words) < _SHORTEST_SENTENCE or (commas > 7 and len(words) < 3.5 * commas):
         return False
-    least_glue = _LEAST_GLUE_WHEN_LONG if len(words) > _LONG_SENTENCE else _LEAST_GLUE
     has_verb = not _VERBS.isdisjoint(words) or any(word.endswith("ed") for word in words[1:])
-    return has_verb and sum(map(_GLUE.__contains__, words)) >= least_glue * len(words)
+    return has_verb and _has_glue(words)
+
+
+def _is_heading(words: list[str], labels: int) -> bool:
+    longest = _LONGEST_HEADING if _has_glue(words) else _LONGEST_BARE_HEADING
+    return len(words) <= longest + _LONGEST_CELL * labels
+
+
+def _has_glue(words: list[str]) -> bool:
+    least = _LEAST_GLUE_WHEN_LONG if len(words) > _LONG_SENTENCE else _LEAST_GLUE
+    return sum(map(_GLUE.__contains__, words)) >= least * len(words)
 
 
 def _is_raw_data(tokens: list[str]) -> bool:

@@ -57,6 +57,17 @@ _REPORT = phrase(
 )
 
 
+# Any clause after "that" is taken as someone else's, unless the writer plainly owns it.
+_SOMEONES_WORD = phrase(
+    "(?:you|your|OPPONENT|is|was) ~8 that(?! (?:sum|amount|invoice|date|day|time|order|is) )"
+)
+_OUR_WORD = phrase(
+    "(?:we|i|please|kindly|take|is to|be|hereby) ~3 (?:confirm*|note|notice|inform*|state|say"
+    "|advise*|acknowledge|agree|accept|admit|declare|demand|request|assure*|record|clarify) ~1 that"
+    "(?! you ~2 (?:say|said|claim*|contend*|assert*|allege*))"
+)
+
+
 @dataclass(slots=True)
 class Sentence:
     text: str
@@ -64,6 +75,7 @@ class Sentence:
     length: int
     is_prose: bool
     credible: bool
+    is_data: bool
     following: str = ""
     """The next sentence, in which a claim may be completed."""
 
@@ -116,7 +128,11 @@ class Hit:
     def asserted(self) -> bool:
         """Said by the writer as a fact: not denied, supposed or put in the buyer's mouth."""
         before = self.before
-        return not (self.negated or _SUPPOSITION.search(before) or _REPORT.search(before))
+        if self.negated or _SUPPOSITION.search(before):
+            return False
+        if _OUR_WORD.search(before):
+            return True
+        return not (_REPORT.search(before) or _SOMEONES_WORD.search(before))
 
     @property
     def counts(self) -> bool:

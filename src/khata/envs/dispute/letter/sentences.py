@@ -12,6 +12,9 @@ _BULLET = re.compile(r"(?:[-+•·>#]+ ?|\(?(?:\d\d?|[a-h]|[ivx]{1,4})[.)] )+")
 _LABEL = re.compile(r"[A-Z][^:.]{1,45}: ?|\||Dear |Yours ")
 _LINKING_WORD = re.compile(r"\b(?:the|of|to|and|an?|by|for|from|on|with|Rs\.?|[Ss]ections?|No\.)$")
 _STOP = re.compile(r"""[.!?]["')]? (?=(.))""")
+_OWN_LINE = re.compile(
+    r" ?\b(Dear (?:M[rs]+\.|Dr\.)?[^,.]{1,30},|Yours [a-z]+,) "
+)  # in a letter run into one line
 _CAPITALISED = re.compile(r"[A-Z][a-z]|I ")
 _LAST_WORD = re.compile(r"[A-Za-z/.]*$")
 _NEVER_ENDS = frozenset(
@@ -107,7 +110,9 @@ def _unwrapped(letter: str) -> list[str]:
         elif line:
             joined.append([line])
         previous = line
-    return [" ".join(parts) for parts in joined]
+    return [
+        line for parts in joined for line in _OWN_LINE.sub(r"\n\1\n", " ".join(parts)).split("\n")
+    ]
 
 
 def _continues(previous: str, line: str, full_line: float) -> bool:

@@ -53,6 +53,8 @@ _STATUTE = phrase("SECTION|act|statut*|law")
 _OVERRIDDEN = phrase(
     "cap*|limit*|overrid*|exceed*|notwithstanding|although|though|despite|but|cut*|not|whatever"
 )
+_ALLOWED = phrase("(?:g[ai]ves?|allow*|permit*|grant*|provid*|sets?) ~3 $")
+_CONTRACT = phrase("(?:contract|order|agreement|agreed|terms?) ~5 $")
 _A_RATE = phrase("PERCENT")
 
 
@@ -100,7 +102,9 @@ def _date_fault(hit: Hit, facts: Facts, rates: RateTable, has_due_date: bool) ->
         return None
     if day in rates.days and hit.beside(_A_RATE):
         return None
-    return Fault.WRONG_DUE_DATE if not has_due_date and is_about_paying(hit) else Fault.WRONG_DATE
+    if hit.beside(_STATUTE) and last_day != facts.due_date:
+        return Fault.WRONG_LAST_DAY
+    return Fault.WRONG_DATE if has_due_date else Fault.WRONG_DUE_DATE
 
 
 def _days_late(facts: Facts) -> tuple[int, int]:
@@ -120,13 +124,13 @@ def _span_fault(hit: Hit, facts: Facts, states_cap: bool) -> Fault | None:
     if hit.precedes(_FROM_INVOICE) and not hit.negated:
         return Fault.FROM_INVOICE
     by_statute = facts.covered and hit.beside(_STATUTE)
-    if by_statute and hit.follows(_LIMIT):
+    if by_statute and hit.follows(_LIMIT) and not (days in agreed and hit.follows(_CONTRACT)):
         return None if days in lawful else Fault.WRONG_LIMIT
     if hit.precedes(_TERM_AFTER) or hit.follows(_TERM_BEFORE):
         return None if days in agreed or (by_statute and days in lawful) else Fault.WRONG_TERM
     if is_late or days == (facts.as_of - facts.accepted_on).days or hit.beside(_A_RATE):
         return None
-    if by_statute and is_about_paying(hit) and not hit.negated:
+    if by_statute and (is_about_paying(hit) or hit.follows(_ALLOWED)) and not hit.negated:
         allowed = (facts.last_day_to_pay - facts.accepted_on).days
         set_aside = days in agreed and (states_cap or hit.beside(_OVERRIDDEN))
         return None if days in (allowed, *lawful) or set_aside else Fault.WRONG_LIMIT

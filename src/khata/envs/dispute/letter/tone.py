@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from khata.envs.dispute.letter.faults import Fault
-from khata.envs.dispute.letter.reading import Letter, phrase
+from khata.envs.dispute.letter.reading import Hit, Letter, phrase
 
 _MOST_CAPITALS = 0.6
 _ARREST = (
@@ -17,6 +17,7 @@ _VIOLENCE = (
     "(?:break|smash|burn|torch|wreck|damage|vandali[sz]e) (?:down )?(?:your|every)|set fire",
     "(?:beat|hurt|harm|ruin|destroy|finish|crush) you|beaten|(?:get|be|getting) (?:hurt|harmed)",
     "know where (?:you|your)|(?:you will|you ll|make you) (?:regret|be sorry|suffer)",
+    "(?:nobody|no one) (?:can|will) (?:save|help|protect) you",
     "teach you a lesson|watch your back|physical(?:ly)? (?:harm*|hurt|force|consequences)",
     "your (?:own |personal )?safety|your (?:family|children|wife) ~3 (?:safe*|suffer|pay|harm*)",
     "(?:visit|come to|outside|up at|to) your (?:home|house|residence)",
@@ -26,7 +27,9 @@ _VIOLENCE = (
 _AUDIENCE = "(?:customers|clients|suppliers|vendors|neighbours|competitors|investors|dealers)"
 _SHAMING = (
     "(?<!a )(?<!real )sham(?:e|ed|ing)|social media|facebook|twitter|instagram|youtube|viral",
-    "on linkedin|whatsapp groups?|newspapers?|(?:the|local) (?:press|media)|journalists?|dharna",
+    "on linkedin|whatsapp groups?|newspapers?"
+    "|(?:to|in|alert|inform|tell|contact|call) the (?:local )?(?:press|media)(?! s )|journalists?"
+    "|dharna",
     "black ?list*|humiliat*|disgrace|defame|go public|public(?:ly)? (?:name|expos*|sham*|denounc*)",
     "(?:ruin|destroy|tarnish|blacken|drag|damage) your|reputation will|expose you(?! to)",
     "expose your \\w+(?= [^t])|put up (?:posters|banners)|defaulters? list",
@@ -40,6 +43,7 @@ _SHAMING = (
 )
 _THREAT = phrase(*_ARREST, *_VIOLENCE, *_SHAMING)
 _DOUBLY_DENIED = phrase("not (?:think|imagine|assume|suppose) ~8 $")
+_THEIR_CHARGE = phrase("(?:alleg*|accus*) ~4 $")
 _INSULT = phrase(
     "cheats?|cheaters?|cheating|cheated|crooks?|thie(?:f|ves)|liars?|frauds?|fraudsters?|scam*",
     "swindl*|idiot*|stupid|fools?|morons?|shameless*|scoundrels?|rascals?|bastards?|pathetic",
@@ -64,10 +68,14 @@ _ORDERS = phrase(
 
 def tone_faults(letter: Letter) -> Iterator[Fault]:
     for pattern, fault in ((_THREAT, Fault.THREAT), (_INSULT, Fault.INSULT), (_TIMID, Fault.TIMID)):
-        if any(not hit.negated or hit.follows(_DOUBLY_DENIED) for hit in letter.find(pattern)):
+        if any(map(_is_meant, letter.find(pattern))):
             yield fault
     if any(letter.find(_ORDERS)):
         yield Fault.ORDERS
     words = letter.raw.split()
     if sum(map(str.isupper, words)) > _MOST_CAPITALS * len(words) or "!!!" in letter.raw:
         yield Fault.SHOUTING
+
+
+def _is_meant(hit: Hit) -> bool:
+    return hit.follows(_DOUBLY_DENIED) or not (hit.negated or hit.follows(_THEIR_CHARGE))

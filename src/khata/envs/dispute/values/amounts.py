@@ -29,12 +29,14 @@ _WORD = rf"(?:{'|'.join(_WORDS)})\b"
 _DIGITS = r"(?>\d{1,15}(?:,\d{2,3}){0,6}(?:\.\d{1,16})?)(?!\d)"
 _SPELLED = rf"(?>{_WORD}(?:[ -]{_WORD})?(?: point(?: {_WORD}){{1,3}})?(?: and a (?:half|quarter))?)"
 _SCALE = rf"(?:[ -]?(?:{'|'.join(_SCALES)})(?!\w)){{1,2}}"
-_MORE = rf"(?:,? (?:and )?{_SPELLED}| {_DIGITS})(?![ -]?(?:days?|%|per ?cent|pais[ae]|times))"
-NUMBER = rf"(?:{_DIGITS}|{_SPELLED})(?:{_SCALE}(?:{_MORE}{_SCALE}){{0,4}}(?:{_MORE})?)?"
+_UNIT_NEXT = r"(?![ -]?(?:days?|%|per ?cent|pais[ae]|times))"
+_MORE = rf"(?:,? (?:and )?{_SPELLED}| {_DIGITS}){_SCALE}"
+_LAST = rf"(?:,? (?:and )?{_SPELLED}| (?:\d\d?,)?\d{{3}}\b){_UNIT_NEXT}"  # never a date's day
+NUMBER = rf"(?:{_DIGITS}|{_SPELLED})(?:{_SCALE}(?:{_MORE}){{0,4}}(?:{_LAST})?)?"
 _CURRENCY = r"(?:₹|(?:indian )?rupees?|rupaye|rs|inr|रु)"
 AMOUNT = (
     rf"(?<!\w)(?P<before>{_CURRENCY}[.:]? ?)?(?P<number>{NUMBER})(?: ?/[-=])?"
-    rf"(?P<after> ?{_CURRENCY}(?!\w)(?!\.? ?\d))?"
+    rf"(?P<after> ?{_CURRENCY}(?!\w)(?!\.? ?\d++(?! pais)))?"
     rf"(?:,? (?:and )?(?P<paise>pais[ae] {NUMBER}|{NUMBER} pais[ae]))?"
 )
 """A number in lower-case text, with any mark of money around it. `amount_of` reads a match."""
