@@ -9,6 +9,7 @@ from khata.cli.evaluate import evaluate
 from khata.cli.listing import list_tasks
 from khata.cli.play import play
 from khata.cli.replay import replay
+from khata.cli.report import report
 from khata.cli.serve import serve
 from khata.cli.train import train
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 app.command("list")(list_tasks)
 app.command("eval")(evaluate)
 app.command()(compare)
+app.command()(report)
 app.command()(replay)
 app.command()(check)
 app.command()(play)

@@ -25,13 +25,19 @@ def compare(
     metrics: Annotated[
         bool, typer.Option("--metrics", help="Print every metric, not only score and cost.")
     ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For the drawings. By default, the last run.")
+    ] = None,
 ) -> None:
     """Say which of two agents is better, and by how much."""
     from khata.evaluation import compare as comparing
+    from khata.evaluation.pages.comparison import draw_comparison
     from khata.evaluation.store import Run
 
     comparison = comparing.compare(Run(a), Run(b or a), agent_a, agent_b, repeats)
     _print(comparison, metrics)
+    page, picture = draw_comparison(comparison, out or b or a)
+    typer.echo(f"Every metric is drawn in {page} and {picture}")
 
 
 def _print(comparison: Comparison, every_metric: bool) -> None:

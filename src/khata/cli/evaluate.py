@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, Tasks, env_options, key_values
+from khata.cli.report import write_and_announce
 from khata.core.errors import UsageError
 
 
@@ -148,6 +149,7 @@ def evaluate(
         typer.echo(f"Interrupted. Repeat the command to resume the run in {folder}.", err=True)
         raise typer.Exit(130) from None
     results.print_summary(summary, folder, fold_probes=not names, stderr=openenv)
+    write_and_announce(folder, stderr=openenv)
     if not summary.complete:
         results.print_incomplete(summary, folder, halt)
         raise typer.Exit(1)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, env_options
+from khata.cli.report import write_and_announce
 from khata.core.errors import KhataError, UsageError
 
 _MOST_SHOWN = 10
@@ -35,6 +36,7 @@ def replay(
         folder = out or Path(f"{run.resolve()}-regraded")
         summary = replaying.regrade(stored, folder, options)
         results.print_summary(summary, folder)
+        write_and_announce(folder)
         if not summary.complete:
             results.print_incomplete(summary, folder)
             raise typer.Exit(1)

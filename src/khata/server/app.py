@@ -18,6 +18,7 @@ from khata.server.routes import OPERATIONS, episode_router, serve_directly
 from khata.server.service import Service
 from khata.server.settings import Settings
 from khata.server.sockets import PROTOCOLS
+from khata.server.web import pages_router
 from khata.server.wire import Refusal
 
 _OPENENV_API_VERSION = "1.0.0"  # OpenEnv's validator reads its profile from this
@@ -35,6 +36,7 @@ def create_app(settings: Settings, installed: Mapping[str, Suite] | None = None)
         root = _index_app(services)
         for prefix, service in mounts.items():
             root.mount(prefix, _environment_app(service))
+    root.include_router(pages_router(services, settings.runs))
     health_paths = {"/health", *(f"{prefix}/health" for prefix in mounts)}
     return Guard(_with_hot_routes(root, mounts), settings, health_paths)
 

@@ -91,7 +91,9 @@ def timeline(turns: Sequence[Turn], decisions: Sequence[str]) -> Timeline:
             last = line.loans[-1]
             last.decision = decisions[len(line.loans) - 1]
             blocked = events["blocked_by"] or events["unfunded"]
-            last.fate = "rejected" if last.decision == "REJECT" else "blocked" if blocked else "open"
+            last.fate = (
+                "rejected" if last.decision == "REJECT" else "blocked" if blocked else "open"
+            )
         for fate in "repaid", "defaulted":
             for made in events[fate]:
                 line.loans[made].fate = fate

@@ -37,7 +37,9 @@ def mistakes(env: CreditEnv) -> Iterator[Mistake]:
         taken, best = (names.DECISIONS.index(application[name]) for name in ("decision", "best"))
         if taken != best:
             (profit, reward), (due_profit, due_reward) = (_outcome(book, d) for d in (taken, best))
-            cost = Cost(round((due_profit - profit) * RUPEES_PER_CRORE), (due_reward - reward) / unit)
+            cost = Cost(
+                round((due_profit - profit) * RUPEES_PER_CRORE), (due_reward - reward) / unit
+            )
             yield Mistake(cost, application)
         book.move(single.DECIDE, taken, k.BARE)
 
