@@ -1,5 +1,6 @@
 """Workers and clusters give the episodes that one process gives."""
 
+import secrets
 import threading
 from pathlib import Path
 
@@ -68,8 +69,13 @@ def alive(process):
 def cluster(monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps Ray on 127.0.0.1
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())  # or Ray keeps one in the home folder
     from ray.cluster_utils import Cluster
 
+    # Even with the dashboard and usage statistics off, this process would look for a cloud's
+    # metadata service and tell Ray's makers that statistics are off. Workers do not need it.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
     node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 * 2**20}
     cluster = Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
     try:

@@ -2,9 +2,10 @@
 
 import contextlib
 import logging
+import math
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from khata.core.errors import KhataError, MissingExtraError, UsageError
@@ -19,8 +20,6 @@ try:
 except ModuleNotFoundError as missing:
     raise MissingExtraError("ray") from missing
 
-_MOST_CALLS_AT_ONCE = 1000  # the driver's threads are the real limit
-
 
 class _RemotePlayer(Player):
     def __init__(self, plan: Plan, environ: dict[str, str]) -> None:
@@ -30,14 +29,14 @@ class _RemotePlayer(Player):
 
 
 class RayWorker:
-    def __init__(self, plan: Plan, gpus: int) -> None:
+    def __init__(self, plan: Plan, gpus: int, threads: int) -> None:
         environ = {name: value for name, value in os.environ.items() if name.startswith("KHATA_")}
         actor_class: Any = ray.remote(_RemotePlayer)
         self._actor = actor_class.options(
             num_cpus=1,
             num_gpus=gpus,
             scheduling_strategy="SPREAD",
-            max_concurrency=_MOST_CALLS_AT_ONCE,
+            max_concurrency=threads,
             max_restarts=-1,
         ).remote(plan, environ)
 
@@ -53,8 +52,13 @@ class RayWorker:
 
 
 @contextlib.contextmanager
-def ray_workers(plan: Plan, address: str, count: int | None) -> Iterator[list[RayWorker]]:
-    """`count` workers; by default one for each free CPU, or each free GPU for a local model."""
+def ray_workers(
+    plan: Plan, address: str, count: int | None, concurrency: Callable[[int], int]
+) -> Iterator[list[RayWorker]]:
+    """`count` workers; by default one for each free CPU, or each free GPU for a local model.
+    `concurrency` says how many episodes that many workers play at once."""
+    if address in ("", "local"):  # Ray would start a cluster of its own
+        raise UsageError("--ray joins a running cluster. For this machine alone, use --workers.")
     try:
         ray.init(address, runtime_env=_own_code(plan), logging_level=logging.WARNING)
     except (ConnectionError, ValueError) as error:
@@ -63,9 +67,11 @@ def ray_workers(plan: Plan, address: str, count: int | None) -> Iterator[list[Ra
         free = ray.available_resources()
         gpus = int("GPU" in free and any(spec.kind == "local" for spec in plan.agents.values()))
         room = int(min(free.get("CPU", 0), free["GPU"]) if gpus else free.get("CPU", 0))
-        if not 0 < (count or room) <= room:
+        count = count or room
+        if not 0 < count <= room:
             raise UsageError(f"The Ray cluster at {address} has room for {room} workers now.")
-        yield [RayWorker(plan, gpus) for _ in range(count or room)]
+        threads = math.ceil(concurrency(count) / count)
+        yield [RayWorker(plan, gpus, threads) for _ in range(count)]
     finally:
         ray.shutdown()
 

@@ -12,7 +12,7 @@ from khata.agents.files import write_document
 from khata.agents.reflection import MemoryBank
 from khata.core.registry import get_task
 from khata.evaluation.lineup import baseline_plan
-from khata.evaluation.plan import Job, Plan
+from khata.evaluation.plan import AgentSpec, Job, Plan
 from khata.evaluation.player import Player
 from khata.evaluation.records import Episode, Failure
 from khata.evaluation.store import BASELINES, MEMORY_BANK, SUMMARY, Run, RunWriter, open_run
@@ -34,6 +34,9 @@ class Limits:
     ray: str | None = None
     max_run_tokens: int | None = None
     """No episode starts once the run has used this many, earlier attempts included."""
+
+    def episodes_at_once(self, agent: AgentSpec, workers: int) -> int:
+        return self.concurrency or _EPISODES_A_WORKER[agent.kind] * workers
 
 
 class Watcher:
@@ -100,7 +103,10 @@ def _workers(plan: Plan, limits: Limits, watcher: Watcher) -> Iterator[Sequence[
         if limits.ray:
             from khata.evaluation.cluster import ray_workers
 
-            workers = stack.enter_context(ray_workers(plan, limits.ray, limits.workers))
+            def most(count: int) -> int:
+                return max(limits.episodes_at_once(spec, count) for spec in plan.agents.values())
+
+            workers = stack.enter_context(ray_workers(plan, limits.ray, limits.workers, most))
         elif limits.workers and limits.workers > 1:
             workers = [ProcessWorker(plan) for _ in range(limits.workers)]
         else:
@@ -147,11 +153,10 @@ class _Session:
 
     def _play(self, agent: str, jobs: Iterable[Job], bank: MemoryBank) -> Iterator[Episode]:
         advice = {task: bank.advice(get_task(task).environment) for task in self.plan.tasks}
-        usual = _EPISODES_A_WORKER[self.plan.agents[agent].kind] * len(self.workers)
         records = as_finished(
             lambda thread, job: play_on(self.workers, thread, job, advice[job.task]),
             self._open_jobs(jobs),
-            self.limits.concurrency or usual,
+            self.limits.episodes_at_once(self.plan.agents[agent], len(self.workers)),
         )
         with contextlib.closing(records):
             for record in records:
