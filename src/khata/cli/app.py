@@ -6,6 +6,7 @@ from khata.cli.check import check
 from khata.cli.compare import compare
 from khata.cli.dataset import dataset
 from khata.cli.evaluate import evaluate
+from khata.cli.importing import import_cases
 from khata.cli.listing import list_tasks
 from khata.cli.play import play
 from khata.cli.replay import replay
@@ -29,5 +30,6 @@ app.command()(replay)
 app.command()(check)
 app.command()(play)
 app.command()(serve)
+app.command("import")(import_cases)
 app.command()(dataset)
 app.command()(train)

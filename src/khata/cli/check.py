@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from khata.cli.options import EnvOptions, Tasks, env_options
+from khata.cli.options import Cases, EnvOptions, Tasks, env_options
 
 
 def check(
@@ -13,6 +13,7 @@ def check(
         int | None,
         typer.Option(min=1, help="Dev seeds a task. By default, as many as the bands assume."),
     ] = None,
+    cases: Cases = None,
     option: EnvOptions = None,
 ) -> None:
     """Check that only skill raises the score, on the dev split."""
@@ -21,7 +22,7 @@ def check(
     from khata.evaluation.environments import make_envs
 
     out, total, misses = terminal.console(), 0, []
-    for env in make_envs(tasks or (), env_options(option)):
+    for env in make_envs(tasks or (), env_options(option, cases=cases)):
         seeds = episodes or registry.suites()[env.task.environment].check_seeds
         title = f"{env.task.id}, version {env.task.version}, {seeds} dev seeds"
         findings = terminal.table("", "Check", "Measured", "Band", "Detail", title=title)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from khata.cli.options import EnvOptions, env_options
+from khata.cli.options import Cases, EnvOptions, env_options
 
 
 def dataset(
@@ -23,13 +23,14 @@ def dataset(
     ] = False,
     split: Annotated[str, Option(metavar="NAME", help="train, dev or test.")] = "train",
     seed: Annotated[int, Option(metavar="N", min=0, max=2**62, help="The first seed.")] = 0,
+    cases: Cases = None,
     option: EnvOptions = None,
 ) -> None:
     """Write prompts with their truth, or conversations, from states that real play reaches."""
     from khata.evaluation.environments import make_envs
     from khata.training.dataset import conversation_rows, prompt_rows, write_rows
 
-    envs = make_envs(tasks, env_options(option))
+    envs = make_envs(tasks, env_options(option, cases=cases))
     if sft:
         write_rows(conversation_rows(envs, rows, split, seed), out)
     else:

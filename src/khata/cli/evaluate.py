@@ -8,7 +8,15 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, Tasks, env_options, key_values
+from khata.cli.options import (
+    Cases,
+    EnvOptions,
+    JudgeBaseUrl,
+    JudgeModel,
+    Tasks,
+    env_options,
+    key_values,
+)
 from khata.cli.report import write_and_announce
 from khata.core.errors import UsageError
 
@@ -52,6 +60,7 @@ def evaluate(
     ] = None,
     repeats: Annotated[int, _count("Play each seed this often, for pass^k.")] = 1,
     pass_score: Annotated[float, _flag("X", "The least score that passes.")] = 0.5,
+    cases: Cases = None,
     option: EnvOptions = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeBaseUrl = None,
@@ -121,7 +130,7 @@ def evaluate(
             tasks or (),
             [name for name in names if name != "llm"],
             settings,
-            env_options(option, judge_model, judge_base_url),
+            env_options(option, judge_model, judge_base_url, cases),
             [models.read_price(text) for text in price or ()],
             checked_url(env_url) if env_url else None,
             split=split or ("train" if reflect else "test"),

@@ -15,6 +15,9 @@ EnvOptions = Annotated[
     list[str] | None,
     typer.Option("--option", metavar="KEY=VALUE", help="An option of the environment. Repeatable."),
 ]
+Cases = Annotated[
+    str | None, typer.Option(metavar="PACK", help="Your own cases, from `khata import`.")
+]
 JudgeModel = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="A model that helps to grade, where a task can use one."),
@@ -40,8 +43,11 @@ def key_values(pairs: list[str] | None, flag: str) -> dict[str, Any]:
 
 
 def env_options(
-    pairs: list[str] | None, judge_model: str | None = None, judge_base_url: str | None = None
+    pairs: list[str] | None,
+    judge_model: str | None = None,
+    judge_base_url: str | None = None,
+    cases: str | None = None,
 ) -> dict[str, Any]:
     """The keyword arguments of `make`."""
-    judge = {"judge_model": judge_model, "judge_base_url": judge_base_url}
-    return key_values(pairs, "--option") | {key: value for key, value in judge.items() if value}
+    flags = {"judge_model": judge_model, "judge_base_url": judge_base_url, "cases": cases}
+    return key_values(pairs, "--option") | {key: value for key, value in flags.items() if value}

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, env_options
+from khata.cli.options import Cases, EnvOptions, JudgeBaseUrl, JudgeModel, env_options
 from khata.core import agent, registry
 from khata.core.observation import Observation
 
@@ -31,6 +31,7 @@ def play(
     task: Annotated[str, typer.Argument(metavar="TASK", help="A task or an environment.")],
     seed: Annotated[int | None, typer.Option(help="By default, a fresh one.")] = None,
     split: Annotated[str, typer.Option(help="Where the case comes from.")] = "train",
+    cases: Cases = None,
     option: EnvOptions = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeBaseUrl = None,
@@ -39,9 +40,9 @@ def play(
     from khata.cli import terminal
     from khata.core.seeds import case_id
 
-    if suite := registry.suites().get(task):
-        task = f"{task}/{suite.default_task}"
-    env = registry.make(task, **env_options(option, judge_model, judge_base_url))
+    options = env_options(option, judge_model, judge_base_url, cases)
+    task = registry.default_task(task, options.get("cases")).id
+    env = registry.make(task, **options)
     seed = case_id(env.task, split, secrets.randbelow(10**6) if seed is None else seed).seed
     typer.echo(f"{task}, seed {seed}, split {split}\n")
     for _, obs in agent.play(env, _Person(), seed, split):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, env_options
+from khata.cli.options import Cases, EnvOptions, JudgeBaseUrl, JudgeModel, env_options
 from khata.core.errors import MissingExtraError
 from khata.server.settings import Settings
 
@@ -18,7 +18,7 @@ def serve(
         str | None,
         typer.Argument(
             envvar="KHATA_ENV",
-            metavar="[ENV]",
+            metavar="ENV",
             help="Serve this one at the root. With none, each is served under its own name.",
         ),
     ] = None,
@@ -26,9 +26,14 @@ def serve(
     port: Annotated[
         list[int] | None,
         typer.Option(
-            min=0, max=65535, show_default=str(DEFAULT_PORT), help="Repeatable; 0 picks a free one."
+            metavar="N",
+            min=0,
+            max=65535,
+            show_default=str(DEFAULT_PORT),
+            help="Repeatable; 0 picks a free one.",
         ),
     ] = None,
+    cases: Cases = None,
     option: EnvOptions = None,
     judge_model: JudgeModel = None,
     judge_base_url: JudgeBaseUrl = None,
@@ -44,7 +49,11 @@ def serve(
     ] = Settings.idle_seconds,
     single_client: Annotated[
         bool,
-        typer.Option("--single-client", help="A request with no id goes to the latest reset."),
+        typer.Option(
+            "--single-client",
+            envvar="KHATA_SINGLE_CLIENT",
+            help="A request with no id goes to the latest reset.",
+        ),
     ] = False,
     allow_host: Annotated[
         list[str] | None,
@@ -59,7 +68,7 @@ def serve(
     settings = Settings(
         environment=environment,
         host=host,
-        options=env_options(option, judge_model, judge_base_url),
+        options=env_options(option, judge_model, judge_base_url, cases),
         runs=runs,
         token=os.environ.get("KHATA_TOKEN", "").strip() or None,
         allowed_hosts=(*(allow_host or ()), *space_names),

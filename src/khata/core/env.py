@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from khata.core.curriculum import Curriculum
 from khata.core.errors import ActionError, EpisodeStateError, UsageError
+from khata.core.packs import Cases, open_pack
 from khata.core.replies import Reply, as_call, read_reply
 from khata.core.seeds import CaseId, case_id
 from khata.core.tools import Call, Tool
@@ -27,6 +28,12 @@ class Options(BaseModel):
     """The keyword arguments of `make`. An environment subclasses this to add its own."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class PackOptions(Options):
+    """For an environment that can play a user's own cases, which `Env.pack` then holds."""
+
+    cases: Cases = None
 
 
 class Copyable(Protocol):
@@ -61,6 +68,10 @@ class Env(ABC, Generic[EpisodeT]):
             self.options = self.options_class(**options)
         except ValidationError as error:
             raise UsageError(f"Bad options for {task.id}: {explain(error)}.") from None
+        cases = self.options.cases if isinstance(self.options, PackOptions) else None
+        self.pack = open_pack(cases) if cases else None
+        if self.pack:
+            self.pack.require(task)
         self._started = False
         self._score: float | None = None
         self._turns = self._errors = 0

@@ -50,13 +50,29 @@ def get_task(task_id: str) -> Task:
     return _tasks_by_id()[task_id]
 
 
-def select(names: Iterable[str]) -> list[Task]:
+def select(names: Iterable[str], cases: str | None = None) -> list[Task]:
     """The tasks that `names` mean, once each. An environment's name means all of its tasks,
-    and no names at all mean every task."""
+    and no names at all mean every task. With `cases`, both mean the tasks of that pack."""
     chosen: list[Task] = []
+    if cases:
+        from khata.core.packs import open_pack  # slow to import
+
+        pack = open_pack(cases)
+        for name in list(names) or [pack.environment]:
+            chosen += map(get_task, pack.tasks) if name == pack.environment else select([name])
+        for task in chosen:
+            pack.require(task)
+        return list(dict.fromkeys(chosen))
     for name in list(names) or suites():
         chosen += suites()[name].tasks if name in suites() else [get_task(name)]
     return list(dict.fromkeys(chosen))
+
+
+def default_task(name: str, cases: str | None = None) -> Task:
+    """The task `name`, or the one to start when `name` is a whole environment."""
+    if name in suites() and not cases:
+        return get_task(f"{name}/{suites()[name].default_task}")
+    return select([name], cases)[0]
 
 
 def make(task_id: str, /, **options: Any) -> Env[Any]:

@@ -34,3 +34,5 @@ class Suite:
     """The name of the task to start when a client names none."""
     check_seeds: int = 200
     """The number of dev seeds a task for which the ladder's bands are stated."""
+    importer: str | None = None
+    """`module:Class` of the `Importer` that makes case packs for this environment."""

@@ -21,7 +21,8 @@ def make_envs(
     names: Sequence[str], options: Mapping[str, Any], env_url: str | None = None
 ) -> list[Env[Any]]:
     """An environment for each task that `names` mean, with those of `options` that it has."""
-    tasks = registry.select(served_tasks(env_url) if env_url and not names else names)
+    names = served_tasks(env_url) if env_url and not names else names
+    tasks = registry.select(names, options.get("cases"))
     if options.get("judge_base_url"):
         options = {**options, "judge_base_url": checked_url(options["judge_base_url"])}
     known = {task.id: options_class(task.id).model_fields for task in tasks}

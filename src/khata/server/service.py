@@ -8,6 +8,7 @@ from typing import Any
 from khata.core.env import Env
 from khata.core.errors import UsageError
 from khata.core.observation import Observation
+from khata.core.registry import select
 from khata.core.seeds import CaseId, case_id
 from khata.core.task import Suite
 from khata.core.validation import clip
@@ -28,7 +29,10 @@ class Service:
         env_class: type[Env[Any]] = pkgutil.resolve_name(suite.env_class)
         known = env_class.options_class.model_fields
         self.options = {name: value for name, value in settings.options.items() if name in known}
-        self.envs = {task.name: env_class(task, **self.options) for task in suite.tasks}
+        cases = self.options.get("cases")
+        tasks = select([suite.name], cases) if cases else suite.tasks
+        self._default_task = tasks[0].name if cases else suite.default_task
+        self.envs = {task.name: env_class(task, **self.options) for task in tasks}
         """One for each task, by name. They are never played: an episode gets a fork."""
         judged = self.options.get("judge_model")
         self._threads = ThreadPoolExecutor(_JUDGE_THREADS) if judged else None
@@ -45,7 +49,7 @@ class Service:
             self.state_fields |= dict.fromkeys(trial.state())
 
     def env(self, task_id: str | None) -> Env[Any]:
-        name = (task_id or self.suite.default_task).removeprefix(f"{self.suite.name}/")
+        name = (task_id or self._default_task).removeprefix(f"{self.suite.name}/")
         if name not in self.envs:
             names = ", ".join(self.envs)
             raise Refusal(422, f"Unknown task '{clip(name)}'. The tasks here are: {names}.")
