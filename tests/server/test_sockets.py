@@ -166,6 +166,19 @@ def test_a_session_may_choose_its_case(coin_server):
     assert (result["seed"], result["state"]["task_id"]) == (3, "coins/long")
 
 
+def test_a_json_rpc_socket_plays_one_episode_after_another(coin_server):
+    with coin_server.socket("/mcp") as socket:
+
+        def rpc(method, **params):
+            socket.send(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+            return json.loads(socket.recv(60))["result"]
+
+        for seed in range(2):
+            rpc("openenv/session/create", seed=seed)
+            calls = [rpc("tools/call", name="call", arguments=HEADS) for _ in range(3)]
+            assert [call["_meta"]["done"] for call in calls] == [False, False, True]
+
+
 def test_a_tool_call_never_lands_in_a_fresh_environment(own_server):
     call = {"name": "call", "arguments": HEADS}
     assert "error" in own_server.rpc("tools/call", **call)

@@ -91,6 +91,8 @@ class Conversation:
         store = self._service.store
         seat = store.find(self.key) if self.key else store.open_session()
         seat.first_reset, self.key = first_reset, seat.key
+        if seat.episode and first_reset.model_fields_set:  # a bare JSON-RPC socket's way to reset
+            self._service.reset(first_reset, seat)
         return seat
 
     def _initialize(self, asked: object) -> dict[str, Any]:
