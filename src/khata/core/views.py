@@ -31,7 +31,7 @@ _LAKH, _CRORE = 100_000, 10_000_000
 class Overview(Protocol):
     """One agent's play on one task, summed up. It must not grow with the episodes added."""
 
-    def add(self, env: Any) -> None:
+    def add(self, env: Any, seed: int) -> None:
         """Take in a finished episode."""
 
     def draw(self) -> Markup: ...

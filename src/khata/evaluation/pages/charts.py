@@ -22,7 +22,7 @@ class Scale:
         self._in_rupees = in_rupees
         known = [value for value in values if value is not None and math.isfinite(value)]
         self.low, self.high = min(known, default=0.0), max(known, default=0.0)
-        if self.high - self.low <= 1e-9 * max(1, abs(self.high)):
+        if self.high - self.low <= 1e-5 * max(1, abs(self.high)):
             self.high = self.low + max(1, abs(self.low))
         rough = max((self.high - self.low) / most_ticks, whole)
         power = math.floor(math.log10(rough))

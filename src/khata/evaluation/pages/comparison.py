@@ -45,7 +45,8 @@ def _panels(comparison: Comparison) -> dict[str, Panel]:
 def _scale(name: str, panel: Panel) -> Scale:
     sides = [side for a, b, _ in panel.values() for side in (a, b)]
     ends = [end for side in sides for end in (side.mean, side.low, side.high)]
-    return Scale([0, *ends], most_ticks=4, in_rupees=name.endswith("_rupees"))
+    whole = [1] if name == "score" or 0.7 < max(side.mean for side in sides) <= 1 else []
+    return Scale([0, *whole, *ends], most_ticks=4, in_rupees=name.endswith("_rupees"))
 
 
 def _picture(comparison: Comparison, panels: dict[str, Panel]) -> bytes:

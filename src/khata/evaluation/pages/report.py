@@ -72,7 +72,8 @@ class Report:
         self._plays: dict[tuple[str, str], Play] = {}
         for task, agent in pairs:
             views = self._replayers[task].views
-            self._plays[task, agent] = Play(plan, self.transcripts, views and views.overview())
+            overview = views.overview() if views else None
+            self._plays[task, agent] = Play(plan, self.transcripts, overview)
 
         tally = Tally(plan)
         for failure in run.failures():
@@ -107,7 +108,7 @@ class Report:
         if play.overview and place < self._replays:
             env, _, caveat = self._replayers[episode.task](episode)
             if env and not caveat:
-                play.overview.add(env)
+                play.overview.add(env, episode.seed)
                 play.replayed += 1
 
     def _read_baselines(self) -> tuple[list[Row], dict[str, Curves]]:

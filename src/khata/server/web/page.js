@@ -8,11 +8,10 @@ function announce(text) {
   document.getElementById("announcer").textContent = text;
 }
 
-function replaceMain(html) {
+function replaceMain(page) {
   const kept = all("[data-keep]").map((field) => [field.name, field.value]);
   const open = all("details[id][open]").map((details) => details.id);
   const focused = document.activeElement;
-  const page = new DOMParser().parseFromString(html, "text/html");
   const samePage = page.title === document.title;
   document.title = page.title;
   main().replaceWith(page.querySelector("main"));
@@ -49,15 +48,19 @@ document.addEventListener("submit", async (event) => {
   const address = location.origin + location.pathname + (posts ? "" : `?${fields}`);
   try {
     const response = await fetch(address, posts ? { method: "POST", body: fields } : {});
-    if (!response.headers.get("content-type")?.includes("html")) throw Error(await response.text());
-    replaceMain(await response.text());
+    const text = await response.text();
+    const page = new DOMParser().parseFromString(text, "text/html");
+    // The page stays as it is, so that a refusal loses nobody's letter.
+    if (!response.ok) throw Error(page.querySelector("[role=alert]")?.textContent ?? text);
+    replaceMain(page);
     if (!posts) history.replaceState(null, "", `?${fields}`);
   } catch (error) {
     main().ariaBusy = null;
-    const notice = document.createElement("p");
-    Object.assign(notice, { className: "notice bad", role: "alert" });
-    notice.textContent = `That was not sent, so try again. ${error.message}`;
+    const notice = document.getElementById("refused") ?? document.createElement("p");
+    Object.assign(notice, { id: "refused", className: "notice bad", role: "alert" });
+    notice.textContent = `That did not work. ${error.message}`;
     form.after(notice);
+    notice.scrollIntoView({ block: "nearest" });
   }
 });
 

@@ -20,6 +20,7 @@ from khata.server.web.site import Site
 from khata.server.wire import Refusal, ResetRequest, parse
 
 _MOST_FIELDS = 100
+_MOST_CHARACTERS = 25_000  # an episode keeps every action for its transcript
 
 
 def add_play_pages(site: Site, services: Mapping[str, Service]) -> None:
@@ -73,9 +74,12 @@ def add_play_pages(site: Site, services: Mapping[str, Service]) -> None:
 async def _form(request: Request) -> Form:
     body = (await request.body()).decode(errors="replace")
     try:
-        return parse_qs(body, keep_blank_values=True, max_num_fields=_MOST_FIELDS)
+        form = parse_qs(body, keep_blank_values=True, max_num_fields=_MOST_FIELDS)
     except ValueError:
         raise Refusal(422, f"The form has over {_MOST_FIELDS} fields.") from None
+    if sum(len(value) for values in form.values() for value in values) > _MOST_CHARACTERS:
+        raise Refusal(413, f"The form has over {_MOST_CHARACTERS:,} characters.")
+    return form
 
 
 def _one(form: Form, name: str) -> str:

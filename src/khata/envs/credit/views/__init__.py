@@ -43,4 +43,4 @@ class CreditViews(Views):
         return lines.splitlines()
 
     def overview(self) -> hindsight.Decisions:
-        return hindsight.Decisions(most_kept=8)
+        return hindsight.Decisions(most_kept=7)

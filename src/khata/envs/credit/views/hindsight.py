@@ -9,7 +9,7 @@ from markupsafe import Markup
 from khata.core.views import render
 from khata.envs.credit import names
 from khata.envs.credit.env import CreditEnv
-from khata.envs.credit.episode import Episode, oracle_gap
+from khata.envs.credit.episode import Episode
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import single
 from khata.envs.credit.review import RUPEES_PER_CRORE
@@ -26,12 +26,13 @@ class Mistake(NamedTuple):
     cost: Cost
     application: dict[str, Any]
     """As `truth()` has it."""
+    seed: int | None = None
 
 
 def mistakes(env: CreditEnv) -> Iterator[Mistake]:
     """The episode is forked at each wrong decision. One fork takes that decision and the other the
     right one, and the oracle plays both to the end, so that later mistakes are not charged here."""
-    ended, unit = env.episode, oracle_gap(env.task, env.options)
+    ended, unit = env.episode, env.cases.gap
     book = Episode(ended.rules, ended.firms, ended.key)
     for application in _decided(env):
         taken, best = (names.DECISIONS.index(application[name]) for name in ("decision", "best"))
@@ -72,7 +73,7 @@ class Decisions:
         self.costs: dict[tuple[str, str], Cost] = defaultdict(Cost)
         self.costliest: list[Mistake] = []
 
-    def add(self, env: CreditEnv) -> None:
+    def add(self, env: CreditEnv, seed: int | None = None) -> None:
         metrics = env.metrics()
         self.episodes += 1
         self.loss += metrics["loss_rupees"]
@@ -82,8 +83,8 @@ class Decisions:
             kind = mistake.application["best"], mistake.application["decision"]
             so_far, cost = self.costs[kind], mistake.cost
             self.costs[kind] = Cost(so_far.rupees + cost.rupees, so_far.score + cost.score)
-            self.costliest.append(mistake)
-        self.costliest.sort(key=lambda mistake: -mistake.cost.score)
+            self.costliest.append(mistake._replace(seed=seed))
+        self.costliest.sort(key=lambda mistake: (-mistake.cost.score, mistake.seed))
         del self.costliest[self._most_kept :]
 
     @property

@@ -1,4 +1,4 @@
-"""Dispute's pages: the email, the letter's editor and feedback, and the answers beside the facts."""
+"""Dispute's pages: the email, the letter and its feedback, and the answers beside the facts."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,7 @@ class Labels:
     def __init__(self) -> None:
         self._counts: Counter[tuple[str, str]] = Counter()
 
-    def add(self, env: DisputeEnv) -> None:
+    def add(self, env: DisputeEnv, seed: int) -> None:
         if label := env.episode.label:
             self._counts[env.episode.case.facts.dispute_type, label] += 1
 
@@ -63,7 +63,7 @@ class Labels:
 
 
 def _letters(turns: Sequence[Turn]) -> list[str]:
-    """The drafts as they were sent. A draft is a turn that is graded while a letter is asked for."""
+    """The drafts as they were sent. They are the graded turns of the drafting stage."""
     letters, before = [], turns[0].obs.to_dict()
     for action, obs in turns[1:]:
         wire = obs.to_dict()

@@ -1,6 +1,7 @@
 """Transactions as a graph in which money runs from left to right."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from khata.envs.investigation.case import COMPLETED, PERSON
 
 MOST_FLOWS = 40
 BOX_WIDTH, BOX_HEIGHT = 78, 34
-_COLUMN, _ROW, _MARGIN = 150, 42, 6
+_COLUMN, _ROW, _MARGIN = 172, 42, 6
 _UNLINKED_PER_ROW = 6
 
 _Key = tuple[str, str]
@@ -83,10 +84,13 @@ def draw_flows(
         for (account, _), place in places.items()
     ]
     largest = max(amounts.values(), default=0) or 1
-    flows = [
-        _flow(places[pair[0]], places[pair[1]], grouped[pair], amounts[pair] / largest)
-        for pair in drawn
-    ]
+    paid, received = Counter(pair[0] for pair in drawn), Counter(pair[1] for pair in drawn)
+    flows = []
+    for source, sink in drawn:
+        # A label goes to the end where fewer flows meet.
+        along = 0.5 + 0.24 * ((paid[source] > received[sink]) - (paid[source] < received[sink]))
+        share = amounts[source, sink] / largest
+        flows.append(_flow(places[source], places[sink], grouped[source, sink], share, along))
     width = max((box.x for box in boxes), default=0) + BOX_WIDTH + _MARGIN
     height = max((box.y for box in boxes), default=0) + BOX_HEIGHT + _MARGIN
     return Graph(boxes, flows, len(amounts) - len(drawn), width, height)
@@ -122,7 +126,7 @@ def _arrange(pairs: list[tuple[_Key, _Key]]) -> dict[_Key, tuple[float, float]]:
 
 
 def _rows(graph: Any, columns: list[list[_Key]], rows: int) -> dict[_Key, float]:
-    """Sweep to and fro, sorting each column by where its neighbours are, so that few flows cross."""
+    """Sweep to and fro, sorting each column by its neighbours, so that few flows cross."""
     level: dict[_Key, float] = {}
 
     def pull(key: _Key) -> float:
@@ -147,6 +151,7 @@ def _flow(
     end: tuple[float, float],
     rows: list[Mapping[str, Any]],
     share: float,
+    along: float,
 ) -> Flow:
     forward = end[0] > start[0]
     x1, x2 = start[0] + BOX_WIDTH * forward, end[0] + BOX_WIDTH * (not forward)
@@ -159,10 +164,16 @@ def _flow(
     return Flow(
         path,
         f"M{x2:.0f} {y2:.0f}l{-8 if forward else 8} -4.5v9z",
-        round(middle),
-        round((y1 + y2) / 2 + 0.75 * sag),
+        round(_on_curve(along, x1, middle, middle, x2)),
+        round(_on_curve(along, y1, y1 + sag, y2 + sag, y2)),
         round(1 + 3 * share, 1),
         _moved(rows),
         [row["txn_id"] for row in rows],
         all(row["status"] != COMPLETED for row in rows),
     )
+
+
+def _on_curve(along: float, *controls: float) -> float:
+    """One coordinate of a point on a cubic Bézier curve."""
+    weights = (math.comb(3, n) * along**n * (1 - along) ** (3 - n) for n in range(4))
+    return sum(weight * control for weight, control in zip(weights, controls, strict=True))
