@@ -3,12 +3,13 @@
 import datetime
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from khata.core.errors import ActionError
+from khata.core.tools import Tool
 from khata.core.validation import clip
 from khata.envs.investigation.case import Filter, Ledger
 from khata.envs.investigation.citations import cited
@@ -30,6 +31,7 @@ def _as_text(value: object) -> object:
 
 
 AccountId = Annotated[str, Field(max_length=200)]
+CaseType = Annotated[str, Field(max_length=200)]
 Day = Annotated[str | None, Field(description="YYYY-MM-DD")]
 Amount = Annotated[float | None, Field(ge=0)]
 Page = Annotated[int | None, Field(ge=1, le=10**9)]
@@ -40,14 +42,12 @@ Associates = Annotated[
 Summary = Annotated[str, Field(max_length=MAX_SUMMARY_CHARS), BeforeValidator(_as_text)]
 
 
-def own_fields(fields: Mapping[str, Any], parameters: Collection[str]) -> dict[str, Any]:
+def own_fields(fields: Mapping[str, Any], name: str, tools: Mapping[str, Tool]) -> dict[str, Any]:
     """The arguments in an `action_type` form. Clients with one class for all four actions send
-    the other actions' fields too, left empty."""
-    return {
-        name: value
-        for name, value in fields.items()
-        if name != "action_type" and value is not None and (name in parameters or value)
-    }
+    the other actions' fields too."""
+    own = tools[name].parameters if name in tools else ()
+    known = {"action_type", "metadata"}.union(*[tool.parameters for tool in tools.values()])
+    return {k: v for k, v in fields.items() if v is not None and (k in own or k not in known)}
 
 
 def read_filter(

@@ -14,7 +14,8 @@ _CITATION = re.compile(
 
 def cited(summary: str) -> frozenset[str]:
     """Transaction ids, device ids and IP addresses. A subnet is cited as its first address."""
-    text = unicodedata.normalize("NFKC", summary).upper()
+    # Models often escape a line break twice, which would glue an "n" to the next id.
+    text = unicodedata.normalize("NFKC", summary).replace("\\n", " ").upper()
     return frozenset(map("".join, _CITATION.findall(text)))
 
 

@@ -27,8 +27,8 @@ LEAD_DAYS = 3
 """How long before its alert's days a story may begin."""
 SUBNETS = 96
 MATERIAL = 5_000
-"""Ordinary sums of this size are kept out of a story's days, where they could pass for part of
-it and leave the case without one right answer."""
+"""Ordinary sums of this size are kept out of a story's days and the day on either side, where
+they could pass for part of it and leave the case without one right answer."""
 
 
 class Story(NamedTuple):
@@ -93,11 +93,9 @@ class Draft:
     def table(self, rng: np.random.Generator) -> Table:
         """The stories' transactions, in the order written, and then ordinary life."""
         life = self.town.ordinary_life(rng)
-        day = life[TICK] // DAY
         # As unsigned numbers, days before the start are huge, so one comparison bounds both ends.
-        into = (day + 1 - self._days.take(life[PAYEE])).view(np.uint64)
-        out_of = (day - self._days.take(life[PAYER])).view(np.uint64)
-        clear = (np.minimum(into, out_of) > STORY_DAYS) | (life[AMOUNT] < MATERIAL)
+        since = (life[TICK] // DAY + 1 - self._days.take(life[: PAYEE + 1])).view(np.uint64)
+        clear = (np.minimum(*since) > STORY_DAYS + 1) | (life[AMOUNT] < MATERIAL)
         kept = life.compress(clear & (life[PAYER] != life[PAYEE]), axis=1)
         told = np.array(self.cells, dtype=np.int64).reshape(-1, FIELDS).T
         table = np.concatenate((told, kept), axis=1)

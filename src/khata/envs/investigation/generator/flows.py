@@ -7,12 +7,11 @@ where the money comes from and where it ends.
 from itertools import pairwise
 
 from khata.envs.investigation import case
-from khata.envs.investigation.case import BUSINESS, CASH, LAWFUL, LISTED, PERSON
+from khata.envs.investigation.case import CASH, LAWFUL, LISTED, PERSON
 from khata.envs.investigation.generator.draft import Draft, Story
-from khata.envs.investigation.generator.themes import Theme
+from khata.envs.investigation.generator.themes import CREDITS, PAYMENTS, Theme
 from khata.envs.investigation.generator.town import (
     AMOUNT,
-    BIG_TICKET,
     DAY,
     FIELDS,
     PAYEE,
@@ -28,6 +27,7 @@ _STRUCTURED_SUMS = (9_320, 9_830)
 _LARGE_SUMS = (18_000, 45_000)
 _PASSED_ON = 0.995
 """The mean share of a sum that an account sends on. It keeps the rest."""
+_RED_HERRING_SHARE = 0.8
 _PAUSE = (10, 80)
 _STAGE_TICKS = 150
 """The transactions of one stage fall within this time, and all before those of the next."""
@@ -51,9 +51,11 @@ def write(draft: Draft, shape: str, theme: Theme, day: int) -> Story:
     stages = _move(draft, path, theme, memo, day * DAY + start, sums, shape == case.LAYERING)
     rows = range(first_row, draft.row_count)
     story = Story(theme.name, cast, alerted, rows, tied=shape == case.COORDINATED)
-    _add_red_herring(draft, story)
+    if draft.random() < _RED_HERRING_SHARE:
+        _add_red_herring(draft, story)
     if shape not in (case.LAYERING, case.CYCLE):
-        _add_bystander(draft, layers, memo, stages, day)
+        for _ in range(1 if story.tied else draft.between(1, 2)):
+            _add_bystander(draft, layers, memo, stages, day)
     if story.tied:
         _tie(draft, cast)
     return story
@@ -133,16 +135,13 @@ def _add_red_herring(draft: Draft, story: Story) -> None:
     after = cells[last_out + TICK] + _STAGE_TICKS + draft.between(1, 50)
     moved = cells[first_in + AMOUNT]
     alike, small = moved * (0.85 + 0.3 * draft.random()), moved * (0.15 + 0.15 * draft.random())
-    shop = draft.party(f"{LISTED} {draft.pick(BIG_TICKET)}")
-    match draft.between(0, 4):
-        case 0:
-            draft.pay(person, shop, before, alike)
-        case 1:
-            draft.pay(draft.party(BUSINESS), person, after, alike, "bonus")
-        case 2:
-            draft.pay(draft.party(BUSINESS), person, before, small, "bonus")
-        case 3:
-            draft.pay(person, shop, after, small)
+    early, credit = draft.random() < 0.5, draft.random() < 0.5
+    # Only a credit that comes first, or a payment that comes last, could be the cause.
+    amount, when = small if early == credit else alike, before if early else after
+    kind, memo = draft.pick(CREDITS if credit else PAYMENTS)
+    party = draft.party(kind)
+    payer, payee = (party, person) if credit else (person, party)
+    draft.pay(payer, payee, when, amount, memo)
 
 
 def _add_bystander(draft: Draft, layers: Layers, memo: str, stages: list[int], day: int) -> None:

@@ -83,3 +83,8 @@ LOOK_ALIKES: dict[str, tuple[tuple[Theme, ...], ...]] = {
         (Theme("helpers' wages", BUSINESS, CASH, "invoice"),),
     ),
 }
+
+_THEMES = [theme for groups in LOOK_ALIKES.values() for group in groups for theme in group]
+# The parties and memos of the true causes. Red herrings use them too, so no word clears an alert.
+CREDITS = [(theme.source, theme.cause) for theme in _THEMES if theme.source in case.LAWFUL]
+PAYMENTS = [(theme.sink, theme.cause) for theme in _THEMES if theme.sink in case.LAWFUL]
