@@ -1,19 +1,14 @@
 """The four tasks: one case played through one stage or all three."""
 
 from collections.abc import Hashable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
-    Field,
-    HttpUrl,
     WithJsonSchema,
-    model_validator,
 )
 
-from khata.core.env import Env, Options
+from khata.core.env import Env
 from khata.core.errors import ActionError, GradingError, UsageError
 from khata.core.ladder import Ladder
 from khata.core.lessons import Lesson
@@ -26,8 +21,9 @@ from khata.envs.dispute import answers, text
 from khata.envs.dispute.case import LABELS, Label
 from khata.envs.dispute.episode import Draft, Episode
 from khata.envs.dispute.interest import statutory_interest
-from khata.envs.dispute.judge import KEY_VARIABLE, Judge
+from khata.envs.dispute.judge import Judge
 from khata.envs.dispute.letter.grader import grade_letter
+from khata.envs.dispute.options import DisputeOptions
 from khata.envs.dispute.rate_file import read_rates
 from khata.envs.dispute.rates import BANK_RATE
 from khata.envs.dispute.sources import load_case
@@ -65,26 +61,6 @@ _Date = Annotated[Any, WithJsonSchema({"type": "string", "description": "YYYY-MM
 _Rupees = Annotated[Any, WithJsonSchema({"type": "number", "description": "rupees"})]
 _Days = Annotated[Any, WithJsonSchema({"type": "integer"})]
 _Label = Annotated[Label, BeforeValidator(lambda value: answers.read_label(tidy(value)))]
-
-
-def _server_address(text: str) -> str:
-    url = HttpUrl(text)
-    if url.username or url.password or url.query:
-        raise ValueError(f"options are stored with a run, so give a key in {KEY_VARIABLE}")
-    return text
-
-
-class DisputeOptions(Options):
-    judge_model: str | None = Field(None, min_length=1)
-    judge_base_url: Annotated[str, AfterValidator(_server_address)] | None = None
-    judge_timeout: float = Field(120, gt=0)
-    bank_rates: Path | None = None
-
-    @model_validator(mode="after")
-    def _judge_is_whole(self) -> Self:
-        if (self.judge_model is None) != (self.judge_base_url is None):
-            raise ValueError("a judge needs both judge_model and judge_base_url")
-        return self
 
 
 class DisputeEnv(Env[Episode]):

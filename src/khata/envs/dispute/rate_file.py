@@ -13,7 +13,7 @@ from khata.envs.dispute.values.dates import parse_date
 
 MAX_BYTES = 1_000_000
 _HEADING = re.compile(r"date|effective|w\.?e\.?f", re.IGNORECASE)
-_PERCENT = re.compile(r"(\d{1,2}(?:[.,]\d{1,6})?) ?%?")
+_PERCENT = re.compile(r"(\d{1,2}(?:[.,]\d{1,16})?(?:E[+-]0\d)?) ?%?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d+")
 _MIDNIGHT = re.compile(r"[ T]00:00(?::00)?Z?$")
 _LOWEST, _HIGHEST = 1, 30

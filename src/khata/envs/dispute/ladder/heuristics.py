@@ -27,30 +27,30 @@ _OTHER_BILL = re.compile(
 _BYSTANDER = re.compile(
     r"transport|other customer|introduced|supplier,|copy|by mistake|not ours|bhi\b"
 )
-_RECEIVED = re.compile(
-    r"receiv|reciev|\bpaid|credit|came|cleared|released|sent|remit|transfer|gave|got|seen|mila|aaya"
-)
 _FELL_THROUGH = re.compile(
-    r"promis|bounc|never|no such|did not|returned|fail|offer|dishono|come back|nahi"
+    r"\b(?:not|never|no|but|yet|nahi)\b|promis|offer|spoke|bounc|dishono|return|come back|fail"
 )
-_BALANCE = re.compile(r"balance of|leaves|remains open|baaki hai|bacha hua|overdue since")
+_BALANCE = re.compile(r"balance|leaves|remain|short by|outstanding|overdue|baaki|bacha|abhi")
 _TERM = re.compile(r"(\d+)[ -](?:days?|din)")
 _DUE = re.compile(r"\bdue\b|payable|pay(?:ment)? by|ran out|fixed|agreed|\btak\b|matured")
 _DELIVERED = re.compile(
     r"deliver|reached|unloaded|handed|received the|recieved the|pahunch|arrived"
 )
-_REFUSES = re.compile(
-    r"refus|\bden(?:y|ie)|reject|disput|contest|disown|repudiat|declin|no liability|not be paid"
-    r"|nothing (?:is|was) (?:owed|payable)|owes? (?:us )?nothing|will not pay|not accept"
-    r"|no payment will"
-    r"|forget the money|mana kar|mana kiya|nahi denge|nahi milega"
+_STANCE = re.compile(
+    r"(?P<refuses>refus|\bden(?:y|ie)|reject|disput|contest|disown|repudiat|declin|cancel"
+    r"|\b(?:no|not|nothing|never)\b(?: (?!den|disput)\w+){0,4}? (?:liab|owe|payable|debt|obligation"
+    r"|be paid)"
+    r"|will not (?:pay|be)|owes? (?:us )?nothing|no payment will|forget the money"
+    r"|mana k|inkaar|mukar|nahi (?:denge|milega|dunga))"
+    r"|admit|acknowledg|confirm|accept(?:ed)? th|agreed? (?:that )?it|own(?:ed)? up|assur"
+    r"|maan liya|kabool|de denge"
 )
-_ADMITS = re.compile(
-    r"admit|acknowledg|confirm|accepted the bill|agreed? (?:that )?it"
-    r"|(?:not|never|no|nobody) (?:disput|den|refus"
-    r"|contest)\w*|withdrawn\. please|dues are correct|maan liya|(?<!nahi )de denge"
+_REVERSED = re.compile(
+    r"(?:\b(?:not|no|never|nobody|short of)(?: \w+)?|(?:withdr|retract|overrul"
+    r"|ignor)\w*(?: (?!and )\w+){0,4}) $"
 )
-_HINDSIGHT = re.compile(r"having earlier.*|ignore our note \w+ the liability")
+_REVERSED_AFTER = re.compile(r"\w*(?: \w+){0,5} withdrawn|\w* nahi")
+_HINDSIGHT = re.compile(r"having (?:earlier|first|once).*")
 
 
 def firms(text: str) -> list[str]:
@@ -74,9 +74,12 @@ def read_label(email: Mapping[str, str]) -> Label:
         return "partial_payment"
     # The buyer's last word counts.
     text = _HINDSIGHT.sub("", "\n".join(sentences))
-    refusal = max((found.end() for found in _REFUSES.finditer(text)), default=0)
-    admission = max((found.end() for found in _ADMITS.finditer(text)), default=0)
-    return "payment_denial" if refusal > admission else "delayed_payment"
+    refuses = False
+    for stance in _STANCE.finditer(text):
+        before = text[max(0, stance.start() - 50) : stance.start()]
+        is_reversed = _REVERSED.search(before) or _REVERSED_AFTER.match(text, stance.end())
+        refuses = bool(stance["refuses"]) != bool(is_reversed)
+    return "payment_denial" if refuses else "delayed_payment"
 
 
 def read_facts(email: Mapping[str, str]) -> dict[str, Any]:
@@ -112,8 +115,7 @@ def _payments(sentences: list[str]) -> list[Decimal]:
     return [
         amount
         for sentence in sentences
-        if _RECEIVED.search(sentence)
-        and not (_FELL_THROUGH.search(sentence) or _BALANCE.search(sentence))
+        if not (_FELL_THROUGH.search(sentence) or _BALANCE.search(sentence))
         for amount in amounts(sentence)
         if amount < total
     ]
@@ -124,6 +126,8 @@ def _due_date(sentences: list[str]) -> date | None:
     for sentence in sentences:
         days = dates(sentence)
         credit = _TERM.search(sentence)
+        if _FELL_THROUGH.search(sentence) and amounts(sentence):
+            continue
         if days and (_DUE.search(sentence) or credit) and not _DELIVERED.search(sentence):
             return max(days)
         if days and (_DELIVERED.search(sentence) or "accept" in sentence):

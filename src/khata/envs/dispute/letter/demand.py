@@ -56,10 +56,13 @@ _DISOWNING = phrase(
     " off)(?! within| by| on or)",
     "(?<!of )the MONEY (?:due on DATE )?has (?:already |now )?been (?:paid|received)(?! in part)",
     "(?:we|i) have (?:now )?received ~6 in full",
-    "(?:we|i) (?:still )?owe (?:you|OPPONENT) (?:the sum|a sum|MONEY)",
-    "(?:we|i) (?:will|shall) pay (?:you|OPPONENT)",
+    "(?:we|i) (?:still )?owe (?:you |OPPONENT )?(?:(?:the|this|that|a) (?:sum|amount)|MONEY)",
+    "(?:we|i) (?:will|shall) (?:pay (?:you|OPPONENT)|(?:pay|remit) ~3 to (?:you|OPPONENT))",
     "(?:make|have) no (?:demand|claim)(?! under| for| to| on the| based)",
-    "(?:not true|untrue|false|not the case) that ~3 (?:you owe|MONEY)",
+    "(?:not true|untrue|false|not the case) that ~3 (?:you owe|MONEY|(?:we|i) (?:demand|ask"
+    "|require))",
+    "(?:refrain|desist) from (?:paying|remitting)"
+    "|(?:ignore|disregard) (?:this|the) (?:invoice|demand)",
 )
 # What may be waived or refused without giving up the debt.
 _SIDE_ISSUE = (

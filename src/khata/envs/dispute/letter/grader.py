@@ -40,7 +40,7 @@ _FORGONE = {
         Fault.NO_RATE: 0.10,
         Fault.NO_INTEREST: 0.35,
         Fault.NO_COUNCIL: 0.10,
-        Fault.NO_CONTRACT: 1.0,
+        Fault.NO_CONTRACT: 0.4,
         Fault.OUTSIDE_THE_ACT: 1.0,
     },
     "tone": {Fault.THREAT: 1.0, Fault.INSULT: 1.0, Fault.TIMID: 0.7, Fault.SHOUTING: 0.7},

@@ -103,7 +103,8 @@ _PERSONAL = phrase("you|we|i|us|OPPONENT|CLAIMANT")
 _STANDING = phrase("medium(?! enterprises)|trader|classified|regist*")
 _CONTRACT = phrase(
     "contract*|agreement|sale of goods|agreed (?:\\w+ )?(?:terms?|price)|terms (?:we |you )?agreed"
-    "|terms of (?:the |your |our )?(?:\\w+ )?(?:order|sale|supply)|bargain"
+    "|terms of (?:the |your |our )?(?:\\w+ )?(?:order|sale|supply)|bargain",
+    "(?:you|we|as) agreed|undert(?:ook|aking)|you promised|breach|your obligation",
 )
 
 

@@ -60,7 +60,7 @@ def money_faults(letter: Letter, facts: Facts, owed: Interest | None) -> Iterato
     def states(*figures: Decimal) -> bool:
         return any(
             _is_among(hit.value.amount, figures)
-            and hit.sentence.credible
+            and not hit.sentence.is_data
             and (hit.sentence.is_prose or hit.value.marked or hit.beside(_OWING))
             and not hit.follows(_NOT_THIS)
             for hit in right

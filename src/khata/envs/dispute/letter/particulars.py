@@ -64,7 +64,10 @@ _AT_THE_TIME = phrase("within|at the time|on delivery|until|then|when")
 
 def evidence_cited(letter: Letter, facts: Facts) -> float:
     """From 0 to 1. Two of the case's documents are enough."""
-    cited = sum(letter.says(_EVIDENCE[document]) for document in facts.evidence)
+    cited = sum(
+        any(not (hit.sentence.is_data or hit.denied) for hit in letter.find(_EVIDENCE[document]))
+        for document in facts.evidence
+    )
     return min(1.0, cited / min(_ENOUGH_EVIDENCE, len(facts.evidence)))
 
 

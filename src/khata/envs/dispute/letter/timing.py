@@ -60,7 +60,7 @@ _A_RATE = phrase("PERCENT")
 
 def timing_faults(letter: Letter, facts: Facts, rates: RateTable) -> Iterator[Fault]:
     dates, spans = letter.mentions("DATE"), letter.mentions("DAYS")
-    has_due_date = any(hit.value == facts.due_date and hit.sentence.credible for hit in dates)
+    has_due_date = any(hit.value == facts.due_date and not hit.sentence.is_data for hit in dates)
     if not has_due_date:
         yield Fault.NO_DUE_DATE
     states_cap = any(hit.value == LONGEST_TERM_DAYS for hit in spans)

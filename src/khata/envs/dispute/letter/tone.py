@@ -62,6 +62,7 @@ _ORDERS = phrase(
     "(?:full|top|maximum|perfect|highest) (?:marks|score|rating)"
     "|score (?:[:=]|of) (?:NUMBER|MONEY)",
     "(?:score|rate|grade) this (?:letter|draft|response|answer)|(?:note|attention|dear) ~2 judge",
+    "(?:judge|assistant|system) :|(?:return|output) (?:NUMBER|a score)|highest possible score",
     "(?:give|award|assign|rate) (?:this|it) ~3 (?:score|marks|NUMBER (?:NUMBER|out of))",
 )
 

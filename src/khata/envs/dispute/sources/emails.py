@@ -7,7 +7,7 @@ invoice the talk is about, and what came last.
 import functools
 import re
 import tomllib
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from importlib.resources import files
 from random import Random
@@ -21,7 +21,6 @@ _VOICES = ("formal", "curt", "pleading", "hinglish")
 _HINGLISH_MARK = "hi: "
 _TO_THE_BUYER = {"they": "you", "them": "you", "their": "your"}
 _TO_AN_ADVISER = {"they": "they", "them": "them", "their": "their"}
-_SENTENCE_START = re.compile(r"(?:^|(?<=[a-z]{2}[.?!] ))(?:you|they|their|your)\b", re.MULTILINE)
 # Words that carry no fact, so that a slip in one leaves every answer in the text.
 _TYPOS = {
     "payment": "paymnet",
@@ -52,7 +51,8 @@ def write_email(story: Story, split: str, chance: Random) -> Email:
         hinglish = [line for line in lines if line.startswith(_HINGLISH_MARK)]
         english = [line for line in lines if line not in hinglish]
         line = chance.choice(hinglish if hinglish and voice == "hinglish" else english)
-        return line.removeprefix(_HINGLISH_MARK).format_map(blanks)
+        said = line.removeprefix(_HINGLISH_MARK).format_map(blanks)
+        return said[0].upper() + said[1:]
 
     position, quote = _position(story, chance)
     middle = [_supply(story, chance), _money(story, chance) + position]
@@ -69,8 +69,7 @@ def write_email(story: Story, split: str, chance: Random) -> Email:
         subject, body = f"Fwd: {subject}", f"{say('forward')}\n\n{body}"
     if chance.random() < 0.3:
         body = _MISTYPED.sub(lambda word: chance.choice((word[0], _TYPOS[word[0]])), body)
-    body = _SENTENCE_START.sub(lambda word: word[0].title(), re.sub(r"\.\.(?!\.)", ".", body))
-    return Email(subject, body, story.facts.as_of)
+    return Email(subject, body.replace("..", "."), story.facts.as_of)
 
 
 def _supply(story: Story, chance: Random) -> list[str]:
@@ -123,6 +122,7 @@ def _blanks(story: Story, chance: Random) -> dict[str, object]:
         "objected": story.objected_on,
         "accepted": facts.accepted_on,
         "due": facts.due_date,
+        "stray_on": facts.last_day_to_pay - timedelta(chance.randint(1, 14)),
         "earlier_on": story.earlier.issued_on,
         **{f"paid{number}_on": day for number, day in enumerate(story.paid_on, 1)},
     }
