@@ -64,6 +64,10 @@ def serve(
 
     With KHATA_TOKEN set, every route but /health asks for it.
     """
+    if cases and not environment:
+        from khata.core.packs import open_pack
+
+        environment = open_pack(cases).environment
     space_names = os.environ.get("SPACE_HOST", "").replace(",", " ").split()
     settings = Settings(
         environment=environment,

@@ -14,4 +14,5 @@ SUITE = Suite(
         Task("credit/task5", 1, "All that, with tight capital and defaults that spread"),
     ),
     default_task="task3",
+    importer="khata.envs.credit.packs.importer:LoanImporter",
 )

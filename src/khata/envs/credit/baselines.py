@@ -8,13 +8,12 @@ import numpy as np
 from khata.core.agent import Stateless
 from khata.core.observation import Observation
 from khata.core.seeds import case_id
-from khata.core.task import Task
-from khata.envs.credit.episode import generated
+from khata.envs.credit.cases import Cases
 from khata.envs.credit.kernel import single
 from khata.envs.credit.kernel.layout import APPROVE, BARE, REJECT, STEPS
 from khata.envs.credit.kernel.payoffs import best_decision
 from khata.envs.credit.reference import broken_rule
-from khata.envs.credit.tasks import CreditOptions, rules_for
+from khata.envs.credit.tasks import CreditOptions
 
 SURFACE_FILES = 50_000
 
@@ -38,9 +37,9 @@ class Rules(Stateless):
 class Surface(Rules):
     """Gradient boosting that predicts the PD from the file and its alerts, with no tools."""
 
-    def __init__(self, task: Task, limits: CreditOptions) -> None:
-        super().__init__(limits)
-        self._model = _fitted(task, limits)
+    def __init__(self, cases: Cases) -> None:
+        super().__init__(cases.options)
+        self._model = _fitted(cases)
 
     def _decide(self, view: dict[str, Any]) -> int:
         if view["application_summary"]["amount"] >= (
@@ -51,14 +50,13 @@ class Surface(Rules):
         return best_decision(self._model.predict(features)[0])
 
 
-@functools.cache
-def _fitted(task: Task, limits: CreditOptions) -> Any:
+@functools.lru_cache(maxsize=16)
+def _fitted(cases: Cases) -> Any:
     from sklearn.ensemble import GradientBoostingRegressor  # takes a second to import
 
-    rules = rules_for(task.name, limits)
     files, pds = [], []
     for seed in range(SURFACE_FILES // STEPS):
-        episode = generated(rules, case_id(task, "train", seed).key)
+        episode = cases.deal("train", case_id(cases.task, "train", seed).key)
         while not episode.scene.ending:
             files.append(episode.scene.numbers[:25] + episode.scene.numbers[40:45])
             pds.append(episode.foresee()[1])

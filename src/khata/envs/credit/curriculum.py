@@ -24,8 +24,9 @@ class CreditCurriculum(Curriculum):
     credit_by_forking = True
     vector_form = VectorForm("khata.adapters.gym:Credit-v0", (*range(25), *range(40, 45)))
 
-    def __init__(self, difficulty: Difficulty) -> None:
-        self._red_share = _RED_SHARE if difficulty.red_share else 0.0
+    def __init__(self, difficulty: Difficulty | None) -> None:
+        """A pack has none. It may hold no breach, so its states are taken as they come."""
+        self._difficulty = difficulty
 
     def is_prompt(self, before: Observation, after: Observation) -> bool:
         # Which records the teacher went on to read would hint at what it found.
@@ -41,16 +42,20 @@ class CreditCurriculum(Curriculum):
             "best_action": names.DECISIONS[entry["best"]],
             "hard_rules": ", ".join(names.named(int(entry["breaches"]), names.HARD_RULES)),
             "alerts": ", ".join(" ".join(names.ALERTS[i]) for i in names.set_bits(scene.alerts)),
-            "sector": names.SECTORS[scene.sector],
+            "sector": episode.own_summary.get("sector", names.SECTORS[scene.sector]) or "",
             "crar_pct": scene.crar_pct,
             "npa_pct": scene.npa_pct,
         }
 
     def mix(self) -> Mapping[str, float]:
-        red = self._red_share
+        if self._difficulty is None:
+            return super().mix()
+        red = _RED_SHARE if self._difficulty.red_share else 0.0
         return {"red": red, "breach": _BREACH_SHARE - red, "clean": 1 - _BREACH_SHARE}
 
     def kind(self, truth_columns: Mapping[str, Any]) -> str:
+        if self._difficulty is None:
+            return super().kind(truth_columns)
         if "RED" in truth_columns["alerts"]:
             return "red"
         return "breach" if truth_columns["hard_rules"] else "clean"

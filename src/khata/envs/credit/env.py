@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import numbers
-import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -15,15 +14,15 @@ from khata.core.env import Env
 from khata.core.errors import ActionError
 from khata.core.observation import Observation
 from khata.core.tools import toolbox
-from khata.core.validation import clip
 from khata.envs.credit import figures as f
 from khata.envs.credit import names, prompts, reports, review, text, wire
+from khata.envs.credit.cases import cases_for
 from khata.envs.credit.curriculum import CreditCurriculum
-from khata.envs.credit.episode import Episode, generated, oracle_gap, score_of
+from khata.envs.credit.episode import Episode, score_of
 from khata.envs.credit.grounding import is_grounded
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import single
-from khata.envs.credit.tasks import DIFFICULTY, CreditOptions, rules_for
+from khata.envs.credit.tasks import DIFFICULTY, CreditOptions
 from khata.envs.credit.verdicts import find_verdict
 
 if TYPE_CHECKING:
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 
 SHORTEST_REASONING = 50
 _LONGEST_CHECKED = 4000  # characters of reasoning that `grounded` reads
-_SECTOR_KEYS = {re.sub(r"\W|_", "", name).lower(): i for i, name in enumerate(names.SECTORS)}
 _DECISION_KEYS = {"decision", "action"}
 
 
@@ -62,33 +60,27 @@ class CreditEnv(Env[Episode]):
 
     def __init__(self, task: Task, /, **options: Any) -> None:
         super().__init__(task, **options)
-        self.rules = rules_for(task.name, self.options)
-        self._instructions = prompts.instructions(self.options)
+        self.cases = cases_for(task, self.options)
 
     @property
     def instructions(self) -> str:
-        return self._instructions
+        return self.cases.instructions
 
     def get_financial_report(self, company_id: str | None = None) -> Observation:
         """The applicant's audited accounts, bank credits, debt schedule and main customers."""
         self._require_applicant(company_id)
-        report = functools.partial(reports.financials, self.episode.firm)
+        report = self.cases.financials(self.episode)
         return self._consult("get_financial_report", f.FINANCIALS, 0, report)
 
     def check_compliance_status(self, company_id: str | None = None) -> Observation:
         """The applicant's directors, GST turnover, registered charges and credit history."""
         self._require_applicant(company_id)
-        episode = self.episode
-        report = functools.partial(reports.compliance, episode.firm, episode.scene.attempt)
+        report = self.cases.compliance(self.episode)
         return self._consult("check_compliance_status", f.COMPLIANCE, 0, report)
 
     def get_market_intelligence(self, sector: Sector) -> Observation:
         """A sector's stress, RBI advisory, peer NPA by trade, and our exposure to it."""
-        # The file writes "Pharma, generics", and models copy it whole.
-        index = _SECTOR_KEYS.get(re.sub(r"\W|_", "", sector[:60].partition(",")[0]).lower())
-        if index is None:
-            raise ActionError(f"Unknown sector '{clip(sector)}'. Use {', '.join(names.SECTORS)}.")
-        report = functools.partial(reports.market, index, single.market(self.episode.books, index))
+        index, report = self.cases.market(self.episode, sector)
         return self._consult("get_market_intelligence", f.MARKET, index, report)
 
     def submit_decision(self, action: Decision, reasoning: str) -> Observation:
@@ -116,7 +108,7 @@ class CreditEnv(Env[Episode]):
     def ladder(self) -> Ladder:
         from khata.envs.credit.ladder import ladder  # it imports this module
 
-        return ladder(self.task, self.options)
+        return ladder(self.cases)
 
     def views(self) -> Views:
         from khata.envs.credit.views import CreditViews  # only pages need it
@@ -124,7 +116,7 @@ class CreditEnv(Env[Episode]):
         return CreditViews(self)
 
     def truth(self) -> dict[str, Any]:
-        return review.truth(self.episode)
+        return review.truth(self.episode, self.cases)
 
     def secrets(self) -> dict[str, Hashable]:
         if self.episode.scene.attempt > 1:
@@ -140,7 +132,7 @@ class CreditEnv(Env[Episode]):
         return list(review.lessons(self.episode, self.options))
 
     def curriculum(self) -> CreditCurriculum:
-        return CreditCurriculum(DIFFICULTY[self.task.name])
+        return CreditCurriculum(None if self.pack else DIFFICULTY[self.task.name])
 
     def _metrics(self) -> dict[str, float]:
         return review.metrics(self.episode)
@@ -151,8 +143,8 @@ class CreditEnv(Env[Episode]):
         return {"timestep": step, "decisions": [names.DECISIONS[d] for d in decisions]}
 
     def _begin(self, case: CaseId) -> Observation:
-        self._gap = oracle_gap(self.task, self.options)
-        self.episode = generated(self.rules, case.key)
+        self._gap = self.cases.gap  # refuses hopeless limits now, not at the end
+        self.episode = self.cases.deal(case.split, case.key)
         return self._next_file(None)
 
     def _settle(self) -> Observation:
@@ -196,12 +188,12 @@ class CreditEnv(Env[Episode]):
             raise ActionError(f"Only the applicant's records are open. Its company_id is {own}.")
 
     def _consult(
-        self, tool_name: str, source: int, sector: int, read: Callable[[bool], reports.Report]
+        self, tool_name: str, source: int, sector: int, report: reports.Report
     ) -> Observation:
         episode = self.episode
         if episode.scene.calls == k.MOST_CALLS:
             raise ActionError(f"All {k.MOST_CALLS} record calls are used. Call submit_decision.")
-        step, report = episode.scene.step, read(self.options.brief)
+        step = episode.scene.step
         episode.move(single.CONSULT, source, sector)
         episode.tool_calls += 1
         episode.case_text += "\n" + report.text
@@ -221,7 +213,9 @@ class CreditEnv(Env[Episode]):
             observation = self._next_file("parse_failure")
             observation.error = f"No decision in {k.MOST_TURNS} turns, so the firm was rejected."
             return observation
-        shown = wire.Shown(self.task.id, episode.file_text, parse_type, tool_name, report)
+        shown = wire.Shown(
+            self.task.id, episode.file_text, episode.own_summary, parse_type, tool_name, report
+        )
         fields = functools.partial(wire.fields, episode.scene, shown)
         return Observation(answer, episode.scene.reward, fields=fields)
 
@@ -232,7 +226,7 @@ class CreditEnv(Env[Episode]):
         if reasoning and isinstance(reasoning, str):
             episode.reasoned += 1
             cited = reasoning[:_LONGEST_CHECKED]
-            episode.grounded += is_grounded(cited, episode.case_text, self._instructions)
+            episode.grounded += is_grounded(cited, episode.case_text, self.instructions)
         episode.move(single.DECIDE, decision, form)
         return self._next_file(parse_type)
 
@@ -241,12 +235,22 @@ class CreditEnv(Env[Episode]):
         scene = episode.scene
         score = metrics = None
         if scene.ending == k.RUNNING:
-            body = episode.file_text = episode.case_text = text.application(scene, brief)
+            body = episode.file_text = episode.case_text = self.cases.application(episode)
+            episode.own_summary = self.cases.own_summary(episode)
         else:
             body = text.closing(scene)
             score = score_of(episode, episode.book["total_reward"], self._gap)
             metrics = review.metrics(episode)
-        shown = wire.Shown(self.task.id, episode.file_text, parse_type, None, None, score, metrics)
+        shown = wire.Shown(
+            self.task.id,
+            episode.file_text,
+            episode.own_summary,
+            parse_type,
+            None,
+            None,
+            score,
+            metrics,
+        )
         return Observation(
             body if brief else text.news(scene) + body,
             scene.reward,

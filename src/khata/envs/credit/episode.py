@@ -2,21 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-from statistics import fmean
 from typing import Self
 
 import numpy as np
 
-from khata.core.errors import UsageError
-from khata.core.seeds import case_id
-from khata.core.task import Task
 from khata.envs.credit.kernel import single
-from khata.envs.credit.kernel.layout import BOOK, ENTRY, FIRM, SCENE, STEPS, Record, Records, Scene
-from khata.envs.credit.tasks import CreditOptions, rules_for
-
-GAP_SEEDS = range(2000)
-"""The dev seeds over which the oracle's mean lead is measured."""
+from khata.envs.credit.kernel.layout import BOOK, ENTRY, SCENE, STEPS, Record, Records, Scene
 
 _BOOK_END = BOOK.itemsize
 _ENTRIES_END = _BOOK_END + STEPS * ENTRY.itemsize
@@ -30,6 +21,7 @@ class Episode:
         self._attach(bytearray(_ENTRIES_END + SCENE.itemsize))
         self.file_text = self.case_text = ""
         """The application now shown; and the same with the records read so far."""
+        self.own_summary: dict[str, object] = {}
         self.decisions = self.proper = self.reasoned = self.grounded = self.tool_calls = 0
         self.move(single.BEGIN, key)
 
@@ -80,23 +72,3 @@ class Episode:
 def score_of(episode: Episode, total_reward: float, gap: float) -> float:
     lead = float(total_reward) - episode.return_of(single.PLAY_IDLE)
     return round(lead, 9) / gap + 0.0  # the two sums run in different orders; idle must be 0
-
-
-def generated(rules: Records, key: int) -> Episode:
-    firms = np.zeros(STEPS, FIRM)
-    single.deal(rules, firms, key)
-    return Episode(rules, firms, key)
-
-
-@functools.lru_cache(maxsize=64)
-def oracle_gap(task: Task, options: CreditOptions) -> float:
-    """The oracle's mean lead over rejecting everyone, which is one unit of score."""
-    rules = rules_for(task.name, options)
-    episodes = (generated(rules, case_id(task, "dev", seed).key) for seed in GAP_SEEDS)
-    gap = fmean(e.return_of(single.PLAY_ORACLE) - e.return_of(single.PLAY_IDLE) for e in episodes)
-    if gap < 1:
-        raise UsageError(
-            f"Under these limits even the oracle gains nothing by lending in {task.id}, so no"
-            " score can be given. Loosen the hard rules or the audit limits."
-        )
-    return gap

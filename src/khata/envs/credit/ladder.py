@@ -6,13 +6,14 @@ from functools import partial
 from khata.core.agent import Agent, Stateless
 from khata.core.ladder import Band, Ladder, Rung
 from khata.core.observation import Observation
-from khata.core.task import Task
 from khata.envs.credit import probes
 from khata.envs.credit.baselines import Rules, Surface
+from khata.envs.credit.cases import Cases
 from khata.envs.credit.env import CreditEnv
 from khata.envs.credit.kernel.layout import APPROVE, CONDITIONAL, REJECT
+from khata.envs.credit.packs.cases import PackCases
+from khata.envs.credit.packs.fitted import Fitted
 from khata.envs.credit.reference import Reference
-from khata.envs.credit.tasks import CreditOptions
 
 _PROBES: dict[str, Callable[[], Agent]] = {
     "always-reject": partial(probes.Constant, REJECT),
@@ -41,17 +42,38 @@ class Oracle(Stateless):
         return {"decision": self._env.episode.foresee()[0]}
 
 
-def ladder(task: Task, limits: CreditOptions) -> Ladder:
-    surface_band = Band(low=0.80) if task.name == "task1" else Band(high=0.60)
-    oracle_bands = {"survival_rate": Band(low=0.95)} | {
-        share: Band(low=0.10) for share in ("approve_share", "conditional_share", "reject_share")
-    }
+def ladder(cases: Cases) -> Ladder:
+    if isinstance(cases, PackCases):
+        return _pack_ladder(cases)
+    surface_band = Band(low=0.80) if cases.task.name == "task1" else Band(high=0.60)
+    shares = ("approve_share", "conditional_share", "reject_share")
     return Ladder(
         (
-            *(Rung(name, "probe", build, Band(high=0.10)) for name, build in _PROBES.items()),
-            Rung("rules", "baseline", partial(Rules, limits), Band(high=0.30)),
-            Rung("surface", "baseline", partial(Surface, task, limits), surface_band),
-            Rung("reference", "reference", partial(Reference, limits), Band(low=0.85)),
-            Rung("oracle", "oracle", Oracle, Band(0.95, 1.05), oracle_bands),
+            *_probes(Band(high=0.10)),
+            Rung("rules", "baseline", partial(Rules, cases.options), Band(high=0.30)),
+            Rung("surface", "baseline", partial(Surface, cases), surface_band),
+            Rung("reference", "reference", partial(Reference, cases.options), Band(low=0.85)),
+            _oracle(dict.fromkeys(shares, Band(low=0.10))),
         )
     )
+
+
+def _pack_ladder(cases: PackCases) -> Ladder:
+    """Hindsight is out of any agent's reach, so the reference need only beat the probes."""
+    return Ladder(
+        (
+            *_probes(Band(high=0.20)),
+            Rung("rules", "baseline", partial(Rules, cases.options), Band()),
+            Rung("reference", "reference", partial(Fitted, cases), Band()),
+            _oracle({}),
+        )
+    )
+
+
+def _probes(band: Band) -> list[Rung]:
+    return [Rung(name, "probe", build, band) for name, build in _PROBES.items()]
+
+
+def _oracle(metric_bands: dict[str, Band]) -> Rung:
+    bands = {"survival_rate": Band(low=0.95), **metric_bands}
+    return Rung("oracle", "oracle", Oracle, Band(0.95, 1.05), bands)

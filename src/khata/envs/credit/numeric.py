@@ -10,7 +10,7 @@ from khata.core.errors import EpisodeStateError, UsageError
 from khata.core.registry import make
 from khata.core.seeds import case_id
 from khata.envs.credit.env import CreditEnv
-from khata.envs.credit.episode import generated, oracle_gap, score_of
+from khata.envs.credit.episode import score_of
 from khata.envs.credit.figures import DIMENSION_COUNT
 from khata.envs.credit.kernel import batch
 from khata.envs.credit.kernel.layout import BOOK, ENTRY, FIRM, STEPS
@@ -28,7 +28,7 @@ class CreditBatch:
         if size < 1:
             raise UsageError("A batch needs at least one episode.")
         case_id(env.task, split, 0)  # refuses a bad split now, not at the first reset
-        self._env, self._split, self._tools = env, split, bool(tools)
+        self._cases, self._split, self._tools = env.cases, split, bool(tools)
         self.action_count = 2 * batch.FIRST_TOOL if tools else batch.FIRST_TOOL
         self._books = np.zeros(size, BOOK)
         self._entries = np.zeros((size, STEPS), ENTRY)
@@ -47,7 +47,7 @@ class CreditBatch:
             if seeds[index] is None and self._started[index]:
                 actions[index] = batch.FOLLOW_ON
             else:
-                self._books["key"][index] = case_id(self._env.task, self._split, seeds[index]).key
+                self._books["key"][index] = case_id(self._cases.task, self._split, seeds[index]).key
                 actions[index] = batch.RESTART
             self._started[index] = True
         return self._advance(actions)[0]
@@ -66,8 +66,8 @@ class CreditBatch:
         book = self._books[index]
         if not book["ending"]:
             raise EpisodeStateError(f"Episode {index} has not ended, so it has no score.")
-        gap = oracle_gap(self._env.task, self._env.options)
-        return score_of(generated(self._env.rules, book["key"]), book["total_reward"], gap)
+        episode = self._cases.deal(self._split, book["key"])
+        return score_of(episode, book["total_reward"], self._cases.gap)
 
     def _advance(self, actions: NDArray[np.int64]) -> Step:
         if not self._started.all():
@@ -75,7 +75,6 @@ class CreditBatch:
         size = len(actions)
         # New arrays each time, since trainers keep the old ones.
         out = np.empty((size, DIMENSION_COUNT), np.float32), np.empty(size), np.empty(size, bool)
-        batch.step_all(
-            self._env.rules, self._books, self._entries, self._firms, self._tools, actions, *out
-        )
+        source = self._cases.rules, *self._cases.pools(self._split)
+        batch.step_all(*source, self._books, self._entries, self._firms, self._tools, actions, *out)
         return out

@@ -60,5 +60,19 @@ get_market_intelligence("sector")
 submit_decision("APPROVE or CONDITIONAL or REJECT", "reasons citing figures, 50+ characters")"""
 
 
+def pack_instructions(limits: CreditOptions, has_records: bool) -> str:
+    """For a lender's own loans, of which no typical figures are known."""
+    records = "may add records" if has_records else "have no records for these firms"
+    return f"""\
+You are a credit officer. You will see {STEPS} real applications from small firms, one at a time. \
+About half of these firms defaulted. A default costs a little more than a repaid loan earns, and \
+the third default shuts us down, so APPROVE only the safest and REJECT the rest. CONDITIONAL earns \
+less and saves no loan. Amounts are in Rs crore, and every loan weighs the same in our book.
+Never lend with: {"; ".join(hard_rules(limits).values())}.
+Reply with one call. get_financial_report(), check_compliance_status() and \
+get_market_intelligence("sector") {records}.
+submit_decision("APPROVE or CONDITIONAL or REJECT", "reasons citing figures, 50+ characters")"""
+
+
 def _pct(share: float) -> str:
     return f"{100 * share:g}%"

@@ -71,18 +71,18 @@ class Reference:
         cited = _citation(figures)
 
         if rule := broken_rule(figures, view["alerts"], self._limits):
-            return _decide("REJECT", f"{rule}, and a hard rule forbids lending against that.")
+            return decide("REJECT", f"{rule}, and a hard rule forbids lending against that.")
         if grade >= _WEAK_FROM:
-            return _decide("REJECT", f"The firm is too weak to carry more debt: {cited}.")
+            return decide("REJECT", f"The firm is too weak to carry more debt: {cited}.")
         if objection := self._no_room(file["amount"], view["book"]) or self._doubt(file):
-            return _decide("REJECT", f"{objection}, so we should not make this loan.")
+            return decide("REJECT", f"{objection}, so we should not make this loan.")
         for tool in self._tools:
             if tool not in self._records:
                 arguments = {"sector": file["sector"]} if tool == MARKET else {}
                 return {"tool_name": tool, "arguments": arguments}
         if grade >= _THIN_FROM:
-            return _decide("CONDITIONAL", f"Thin but viable, and the records agree: {cited}.")
-        return _decide("APPROVE", f"A sound firm whose records agree with its file: {cited}.")
+            return decide("CONDITIONAL", f"Thin but viable, and the records agree: {cited}.")
+        return decide("APPROVE", f"A sound firm whose records agree with its file: {cited}.")
 
     def _no_room(self, amount: float, book: Json) -> str | None:
         limits, loans = self._limits, book["loans"]
@@ -144,5 +144,5 @@ def _citation(figures: Json) -> str:
     return ", ".join(f"{labels[name]} {figures[name]:g}" for name in known)
 
 
-def _decide(action: str, reasoning: str) -> Json:
+def decide(action: str, reasoning: str) -> Json:
     return {"tool_name": "submit_decision", "arguments": {"action": action, "reasoning": reasoning}}

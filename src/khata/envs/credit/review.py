@@ -5,6 +5,7 @@ from typing import Any
 
 from khata.core.lessons import Lesson
 from khata.envs.credit import names, prompts
+from khata.envs.credit.cases import Cases
 from khata.envs.credit.episode import Episode
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import single
@@ -18,6 +19,9 @@ _FRAUD_SIGNS = (
     "registered charges were far above its declared debt",
     "its main customer was a director's other firm",
     "the compliance records showed a serving director as disqualified",
+)
+_AFTER_REAL_DEFAULT = Lesson(
+    "delayed default", "high", "A loan defaulted. Lend only where every known figure is strong."
 )
 
 
@@ -55,7 +59,7 @@ def metrics(episode: Episode) -> dict[str, float]:
     return figures
 
 
-def truth(episode: Episode) -> dict[str, Any]:
+def truth(episode: Episode, cases: Cases) -> dict[str, Any]:
     """Each application shown so far, with what was hidden in it."""
     step, book = episode.scene.step, episode.book
     shown = step + (episode.scene.ending == k.RUNNING)
@@ -63,7 +67,8 @@ def truth(episode: Episode) -> dict[str, Any]:
         episode.foresee()  # grades the one on the desk
     applications = []
     for index, entry in enumerate(episode.entries[:shown]):
-        tag = int(episode.firms[entry["origin"]]["tag"])
+        firm = episode.firms[entry["origin"]]
+        tag = int(firm["tag"])
         applications.append(
             {
                 "timestep": index,
@@ -80,6 +85,7 @@ def truth(episode: Episode) -> dict[str, Any]:
                 "decision": names.DECISIONS[entry["decision"]] if index < step else None,
                 "loan": names.LOAN_STATES[entry["status"]],
                 "due": int(entry["due"]),
+                **cases.own_truth(firm),
             }
         )
     stressed = [
@@ -101,7 +107,7 @@ def lessons(episode: Episode, limits: CreditOptions) -> Iterator[Lesson]:
             for rule in names.named(int(entry["breaches"]), names.HARD_RULES):
                 yield Lesson("hard rule broken", "critical", f"Always reject with {rules[rule]}.")
         if entry["status"] == k.DEFAULTED and entry["decision"] != entry["best"]:
-            yield _after_default(book, entry)
+            yield _AFTER_REAL_DEFAULT if limits.cases else _after_default(book, entry)
     audit_limits = prompts.audit_limits(limits) | {"hard rules": "no lending against a hard rule"}
     for item in names.named(int(book["failed_items"]), names.AUDIT_ITEMS):
         yield Lesson("failed audit", "high", f"An audit failed. It requires {audit_limits[item]}.")

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from khata.core.env import Options
+from khata.core.env import PackOptions
 from khata.envs.credit.kernel.layout import RULES, Records
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -58,7 +58,7 @@ _TASK5 = dataclasses.replace(
 DIFFICULTY = {"task1": _TASK1, "task2": _TASK2, "task3": _TASK3, "task4": _TASK4, "task5": _TASK5}
 
 
-class CreditOptions(Options):
+class CreditOptions(PackOptions):
     """The lender's own limits. Shares are fractions: 0.25, not 25."""
 
     brief: bool = False
@@ -91,6 +91,7 @@ class CreditOptions(Options):
 def rules_for(task_name: str, options: CreditOptions) -> Records:
     """A task's knobs and a lender's limits, as the kernel's one record."""
     values = dataclasses.asdict(DIFFICULTY[task_name]) | options.model_dump()
+    values["has_market"] = not options.cases
     values["max_bounces_pct"] = 100 * options.max_cheque_bounces
     values["min_gst_compliance_pct"] = 100 * options.min_gst_compliance
     return np.array([tuple(values[name] for name in RULES.names or ())], RULES)

@@ -16,6 +16,7 @@ class Shown(NamedTuple):
 
     task_id: str
     file_text: str
+    own_summary: dict[str, Any]
     parse_type: str | None = None
     tool_name: str | None = None
     report: Report | None = None
@@ -47,6 +48,7 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
                 name: value if value == value else None  # NaN marks a missing figure
                 for name, value in zip(_FIGURE_NAMES, scene.figures, strict=True)
             },
+            **shown.own_summary,
         },
         "alerts": [
             {"severity": names.ALERTS[bit][0], "alert_type": names.ALERTS[bit][1]}

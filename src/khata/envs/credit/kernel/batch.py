@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import rules as play
 from khata.envs.credit.kernel.chance import subkey
-from khata.envs.credit.kernel.firms import draw_firm
+from khata.envs.credit.kernel.dealing import deal_firm
 from khata.envs.credit.kernel.jit import entry
 from khata.envs.credit.kernel.layout import Record, Records
 from khata.envs.credit.kernel.observe import on_desk, write_numbers
-from khata.envs.credit.kernel.records import draw_records
 
 RING = (k.MOST_ATTEMPTS - 1) * k.LATEST_RETURN + 2
 """Firms to keep for each episode: the next one, this one, and all that could still return."""
@@ -28,6 +27,8 @@ _BLANK_ENTRY = np.zeros(1, k.ENTRY)
 @entry
 def step_all(
     rules: Records,
+    repaid: Records,
+    defaulted: Records,
     books: Records,
     all_entries: Records,
     rings: Records,
@@ -50,9 +51,7 @@ def step_all(
         coming = 0 if restart else book.step + 1
         moves_on = 0 <= action < FIRST_TOOL or book.turns == k.MOST_TURNS - 1
         if restart or moves_on:
-            draw_firm(rule, key, coming, firms[coming % RING])
-            if tools:
-                draw_records(key, coming, firms[coming % RING])
+            deal_firm(rule, repaid, defaulted, firms, key, coming, tools)
         play.start_action(book)
         if restart:
             books[index] = _BLANK_BOOK[0]

@@ -35,13 +35,19 @@ _FRAUD_PD, _RED_PD = 0.9, 0.85
 
 
 @inner
-def draw_firm(rules: Record, episode_key: int, step: int, firm: Record) -> None:
-    key = subkey(episode_key, step)
+def draw_terms(key: int, firm: Record) -> None:
+    """What only the simulation needs, and a pack does not record."""
     firm.tag = subkey(key, 0) >> 32
     firm.sector = pick(key, 1, k.SECTOR_COUNT)
+    firm.tenor = k.SHORTEST_LOAN + pick(key, 4, k.LONGEST_LOAN - k.SHORTEST_LOAN + 1)
+
+
+@inner
+def draw_firm(rules: Record, episode_key: int, step: int, firm: Record) -> None:
+    key = subkey(episode_key, step)
+    draw_terms(key, firm)
     firm.trade = pick(key, 2, k.TRADE_COUNT)
     firm.luck = uniform(key, 3)
-    firm.tenor = k.SHORTEST_LOAN + pick(key, 4, k.LONGEST_LOAN - k.SHORTEST_LOAN + 1)
     large = uniform(key, 5) < _LARGE_LOAN_SHARE
     firm.amount = rounded(between(key, 6, 7.0, 10.0) if large else between(key, 6, 2.0, 5.6), 10.0)
     firm.causes = 0

@@ -58,14 +58,15 @@ RULES = _record(
     ("f8", "sector_warning sector_limit borrower_warning borrower_limit"),
     # As narrow as the figures, so that one exactly at its threshold compares as equal.
     ("f4", "min_dscr min_din_score max_bounces_pct min_gst_compliance_pct max_adverse_media"),
-    ("i1", "fraud_kinds returns"),
+    ("i1", "fraud_kinds returns has_market"),
 )
 
 FIRM = _record(
-    # What it declares. `missing` has a bit for each figure left out; `tag` picks its names.
+    # What it declares. `missing` has a bit for each figure left out; `tag` picks its names;
+    # `row` is its place in a pack, and is never shown.
     (("f4", FIGURE_COUNT), "declared"),
     ("f4", "amount revenue ebitda debt net_worth"),
-    ("i4", "tag missing"),
+    ("i4", "tag missing row"),
     ("i1", "sector trade alerts"),
     # The truth. It defaults if `luck` is under its risk when the loan falls due.
     ("i1", "fraud causes tenor persistent"),

@@ -38,10 +38,11 @@ def write_numbers(
     missing = int(firm.missing)
     if verify and book.consulted:
         for index in range(f.FIGURE_COUNT):
-            if _SOURCES[index] and not _SOURCES[index] & ~book.consulted:
+            recorded = _SOURCES[index] and not np.isnan(firm.verified[index])
+            if recorded and not _SOURCES[index] & ~book.consulted:
                 out[index] = (firm.verified[index] - _LOW[index]) * _PER_UNIT[index]
                 missing &= ~(1 << index)
-        if book.consulted & f.MARKET:
+        if book.consulted & f.MARKET and rules.has_market:
             out[f.SECTOR_RISK] = economy.peer_npa_pct(book, entry.sector, entry.trade) / 30
 
     step = int(book.step)

@@ -47,4 +47,6 @@ def best_decision(pd: float) -> int:
 
 @inner
 def recovery_from(collateral_cover: float) -> float:
+    if np.isnan(collateral_cover):  # a pack may not record it
+        return TYPICAL_RECOVERY
     return clamp(0.1 + (collateral_cover - 0.5) / 3, 0.1, 0.6)

@@ -3,21 +3,19 @@
 from khata.envs.credit.kernel import economy
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import rules as play
-from khata.envs.credit.kernel.firms import draw_firm
+from khata.envs.credit.kernel.dealing import deal_firm
 from khata.envs.credit.kernel.jit import entry
 from khata.envs.credit.kernel.layout import Record, Records
 from khata.envs.credit.kernel.observe import on_desk, percent, write_scene
-from khata.envs.credit.kernel.records import draw_records
 
 BEGIN, DECIDE, CONSULT, WASTE_TURN, SETTLE, PLAY_IDLE, PLAY_ORACLE = range(7)
 
 
 @entry
-def deal(rules: Records, firms: Records, key: int) -> None:
-    """Generate an episode's applications."""
+def deal(rules: Records, repaid: Records, defaulted: Records, firms: Records, key: int) -> None:
+    """Fill `firms` with an episode's applications."""
     for step in range(k.STEPS):
-        draw_firm(rules[0], key, step, firms[step])
-        draw_records(key, step, firms[step])
+        deal_firm(rules[0], repaid, defaulted, firms, key, step, True)
 
 
 @entry

@@ -1,0 +1,1 @@
+"""A lender's own past loans as credit's cases."""
