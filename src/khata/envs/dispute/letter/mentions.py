@@ -10,8 +10,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from khata.envs.dispute.case import Facts
-from khata.envs.dispute.values.amounts import AMOUNT, NUMBER, amount_of, number_of
-from khata.envs.dispute.values.dates import DATE, date_parts, real_date
+from khata.envs.dispute.values.amounts import AMOUNT, AMOUNT_OPENINGS, NUMBER, amount_of, number_of
+from khata.envs.dispute.values.dates import DATE, DATE_OPENINGS, date_parts, real_date
 from khata.envs.dispute.values.names import LONG_FORMS, parse_name
 
 _SECTION_NUMBER = (
@@ -27,8 +27,11 @@ _UNIT = (
     r"(?: ?\([\w -]{1,20}\)|\))?(?P<unit> ?%| ?per ?cent\b|(?: {1,2}|-)?x\b|[ -](?:times|fold)\b"
     r"|[ -](?:(?:calendar|working|business|clear|full|more) )?(?:days?|weeks?|hours)\b)"
 )
+# Most words cannot begin a value, and ruling them out first is cheap.
+_OPENINGS = sorted({word[:3] for word in (*AMOUNT_OPENINGS, *DATE_OPENINGS, "section")})
+_MAY_OPEN = rf"(?=[\d₹§]|{'|'.join(_OPENINGS)}|ss?\b|u/|[a-z/-]{{1,24}}+\d)"
 _VALUE = re.compile(
-    rf"(?<![\w'])(?=[\d₹§a-z])(?:{DATE}|{_SECTIONS}|(?!rs\d|inr\d){_CODE}|{AMOUNT}(?:{_UNIT})?)"
+    rf"(?<![\w']){_MAY_OPEN}(?:{DATE}|{_SECTIONS}|(?!rs\d|inr\d){_CODE}|{AMOUNT}(?:{_UNIT})?)"
 )
 _RANGE = re.compile(r"(\d+) ?(?:-|to) ?(\d+)")
 _SUBSECTION = re.compile(r"\(\w+\)")

@@ -41,6 +41,9 @@ AMOUNT = (
 )
 """A number in lower-case text, with any mark of money around it. `amount_of` reads a match."""
 
+AMOUNT_OPENINGS = (*_WORDS, "indian", "rupee", "rupaye", "rs", "inr")
+"""The Latin words with which a match of `AMOUNT` can begin."""
+
 _AMOUNT = re.compile(AMOUNT)
 _PIECE = re.compile(r"\d+(?:,\d+)*(?:\.\d+)?|[^\d\s,-]+")
 _WELL_GROUPED = re.compile(r"(?:\d+|\d{1,3}(?:,\d{3})+|\d{1,3}(?:,\d\d)+,\d{3})(?:\.\d+)?")

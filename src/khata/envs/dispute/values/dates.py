@@ -32,6 +32,8 @@ DATE = (
 )
 """A date in lower-case text. `date_parts` reads a match."""
 
+DATE_OPENINGS = (*MONTHS, *_ORDINALS)
+
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _ONE_DATE = re.compile(
     rf"(?:(?:due )?on )?(?:{_WEEKDAY}\.?,? )?(?:the )?{DATE}(?: 00:00:00| \({_WEEKDAY}\))?\.?"
