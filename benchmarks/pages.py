@@ -27,7 +27,7 @@ class Figures(NamedTuple):
 
 def measure(browser: Browser, folder: Path, episodes: int) -> Figures:
     play = [*KHATA, *PLAY, "--episodes", str(episodes), "--out", str(folder)]
-    subprocess.run(play, check=True, capture_output=True)
+    subprocess.run(play, check=True, stdout=subprocess.DEVNULL)
     writer = subprocess.Popen([*KHATA, "report", str(folder)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(writer.pid, 0)
     assert status == 0

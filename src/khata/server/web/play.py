@@ -32,7 +32,7 @@ def add_play_pages(site: Site, services: Mapping[str, Service]) -> None:
     @site.router.get("/")
     @site.router.get("/web")
     async def home() -> Response:
-        return site.page("home.html", suites=[service.suite for service in services.values()])
+        return site.page("home.html", services=services.values())
 
     @site.router.post("/web/play")
     async def start(request: Request) -> Response:

@@ -39,8 +39,7 @@ class CreditViews(Views):
         return self.draw("review.html", tally=tally, timeline=timeline, truth=env.truth())
 
     def headings(self, env: CreditEnv) -> Sequence[Markup]:
-        lines = self.draw("headings.html", applications=env.truth()["applications"])
-        return lines.splitlines()
+        return [self.draw("heading.html", one=one) for one in env.truth()["applications"]]
 
     def overview(self) -> hindsight.Decisions:
         return hindsight.Decisions(most_kept=7)
