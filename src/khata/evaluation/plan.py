@@ -138,6 +138,8 @@ class Plan(_Frozen):
 
 def differences(old: object, new: object, path: str = "") -> Iterator[str]:
     """Each place where two JSON values differ, in words."""
+    if path.endswith("options cases"):  # a pack that has moved is still the same pack
+        old, new = (pack and f"pack {str(pack).rpartition('#')[2]}" for pack in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         if path in ("agents", "tasks") and old.keys() != new.keys():
             yield f"{path}: {clip(', '.join(old), 200)}, not {clip(', '.join(new), 200)}"

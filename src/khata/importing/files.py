@@ -79,7 +79,8 @@ def _csv(path: Path, keys: set[str], how: Format) -> Grid:
     _, at, separator = max(fits, key=lambda fit: fit[0])
 
     text.seek(0)
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    # Strict, since a stray quote would otherwise swallow the rows after it.
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     headers = next(itertools.islice(reader, at, None), [])
     _require_shape(path, 0, len(headers))
     misshapen: dict[int, str] = {}
@@ -89,14 +90,17 @@ def _csv(path: Path, keys: set[str], how: Format) -> Grid:
         named = max(
             (index + 1 for index, header in enumerate(headers) if header.strip()), default=0
         )
-        for cells in reader:
-            if len(cells) == width:
-                yield [*cells, number]
-            elif len(cells) >= named and not "".join(cells[named:]).strip():
-                yield [*(cells + [""] * width)[:width], number]
-            elif "".join(cells).strip():
-                misshapen[number] = f"it has {len(cells)} cells, and the header has {named}"
-            number = reader.line_num + 1
+        try:
+            for cells in reader:
+                if len(cells) == width:
+                    yield [*cells, number]
+                elif len(cells) >= named and not "".join(cells[named:]).strip():
+                    yield [*(cells + [""] * width)[:width], number]
+                elif "".join(cells).strip():
+                    misshapen[number] = f"it has {len(cells)} cells, and the header has {named}"
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise UsageError(f"{path}, row {number}: a quote is out of place ({error}).") from None
 
     schema = {**dict.fromkeys(map(str, range(len(headers))), pl.String), "row": pl.Int64}
     chunks, rows = [pl.DataFrame(schema=schema)], fitting()

@@ -37,10 +37,7 @@ def read_numbers(cells: pl.Series, unit: Unit, decimal: str | None, dot_usual: b
     text = cells.str.to_lowercase()
     in_rupees = text.str.contains(_RUPEES) & money
     text = text.str.replace_all(_RUPEES, "") if money else text
-    # Spaces group digits only before three more; elsewhere they part a number from its unit.
-    text = text.str.replace_all(r"(\d)\s(\d{3})", "${1}'${2}").str.replace_all(
-        r"(\d)\s(\d)", "$1'$2"
-    )
+    text = text.str.replace_all(r"(\d)\s(\d)", "${1}'${2}")  # a space between digits groups them
     text = text.str.replace_all(r"\s", "").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
     parts = text.str.extract_groups(_SHAPE).struct.unnest()
     digits, word = parts["digits"], parts["word"].str.strip_suffix(".")

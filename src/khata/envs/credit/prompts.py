@@ -66,8 +66,9 @@ def pack_instructions(limits: CreditOptions, has_records: bool) -> str:
     return f"""\
 You are a credit officer. You will see {STEPS} real applications from small firms, one at a time. \
 About half of these firms defaulted. A default costs a little more than a repaid loan earns, and \
-the third default shuts us down, so APPROVE only the safest and REJECT the rest. CONDITIONAL earns \
-less and saves no loan. Amounts are in Rs crore, and every loan weighs the same in our book.
+adds over a point to our NPA, which shuts us down at {_pct(limits.npa_limit)}. So APPROVE only the \
+safest and REJECT the rest. CONDITIONAL earns less and saves no loan. Amounts are in Rs crore, and \
+every loan weighs the same in our book.
 Never lend with: {"; ".join(hard_rules(limits).values())}.
 Reply with one call. get_financial_report(), check_compliance_status() and \
 get_market_intelligence("sector") {records}.

@@ -117,7 +117,7 @@ class LoanImporter(Importer[LoanMap]):
         strata = [loans.filter(pl.col("defaulted") == bad)["key"].unique() for bad in (True, False)]
         splits = assign_splits(*strata)
         loans = loans.with_columns(
-            split=pl.Series([splits[key] for key in loans["key"]], dtype=str)
+            split=pl.Series([splits[key] for key in loans["key"]], dtype=pl.String)
         )
         if len(loans.select("split", "defaulted").unique()) < 2 * len(SPLITS):
             raise UsageError(
@@ -177,7 +177,8 @@ def _values(table: Table, name: str, source: Source) -> pl.Series:
     )
     steps = (values * 10**field.decimals).round(6)
     whole = steps.floor() if name in _ROUND_DOWN else steps.ceil() if name in _ROUND_UP else steps
-    return (whole.round() / 10**field.decimals).round(field.decimals) + 0.0
+    rounded: pl.Series = (whole.round() / 10**field.decimals).round(field.decimals) + 0.0
+    return rounded
 
 
 def _require_size(loans: int, what: str) -> None:
