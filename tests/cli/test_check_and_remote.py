@@ -13,6 +13,7 @@ from khata.core.ladder import Band, Finding
 LETTER = "dispute/draft_demand_letter"
 
 
+@pytest.mark.slow
 def test_check_prints_each_finding_and_passes_a_sound_task():
     out = succeeds("check", "investigation/task_easy", "--episodes", 60).out
     assert all(text in out for text in ("60 dev seeds", "forks are independent", "checks passed"))

@@ -104,19 +104,21 @@ def test_another_task_version_is_not_compared_or_verified_until_it_is_regraded(r
     assert stored_episodes(f"{copied}-regraded") == stored_episodes(runs["rules"])
 
 
-def test_repeats_give_pass_k_and_count_as_one_seed(tmp_path):
-    def right_two_times_in_three(request):
-        return say(json.dumps({"label": labels[request.number]}))
+def test_a_split_that_runs_out_of_cases_is_pointed_out(tmp_path):
+    agents = "--agent", "reference", "--agent", "oracle", "--no-baselines", "--out", tmp_path
+    command = "eval", "dispute/classify_dispute", *agents, "--split", "natural", "--episodes"
+    assert "too narrow" not in succeeds(*command, 20).out
+    assert "too narrow" in succeeds(*command, 200).out
+    assert "too narrow" in succeeds("compare", tmp_path).out
 
-    task = "dispute/classify_dispute"
-    succeeds(
-        "eval", task, "--agent", "oracle", "--episodes", 2, "--repeats", 3, "--out", tmp_path / "a"
-    )
-    labels = [json.dumps(episode["actions"][0]) for episode in stored_episodes(tmp_path / "a")]
-    names = "delayed_payment", "partial_payment", "payment_denial"
-    labels = [next(name for name in names if name in action) for action in labels]
-    labels[0] = next(name for name in names if name != labels[0])
-    with model_server(right_two_times_in_three) as server:
+
+def test_repeats_give_pass_k_and_count_as_one_seed(tmp_path):
+    task, oracle = "dispute/classify_dispute", ("--agent", "oracle", "--episodes", 2)
+    succeeds("eval", task, *oracle, "--repeats", 3, "--out", tmp_path / "a")
+    right = [json.dumps(episode["actions"][0]) for episode in stored_episodes(tmp_path / "a")]
+    wrong = "delayed_payment" if "payment_denial" in right[0] else "payment_denial"
+    replies = [wrong, *right[1:]]
+    with model_server(lambda request: say(replies[request.number])) as server:
         succeeds(*served(server, task, tmp_path / "b"), "--repeats", 3, "--concurrency", 1)
 
     (row,) = stored_summary(tmp_path / "b")["results"]

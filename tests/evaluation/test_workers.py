@@ -41,10 +41,12 @@ def assert_same_as_one_process(tmp_path, *spread):
     assert stored_summary(tmp_path / "many") == stored_summary(tmp_path / "one")
 
 
+@pytest.mark.slow
 def test_worker_processes_give_the_same_episodes_though_one_is_killed(tmp_path):
     assert_same_as_one_process(tmp_path, "--workers", 2)
 
 
+@pytest.mark.slow
 def test_workers_end_when_the_run_is_killed(tmp_path):
     release = threading.Event()
     with model_server(lambda request: release.wait(120) and say("")) as server:

@@ -42,6 +42,7 @@ def compare(
 
 def _print(comparison: Comparison, every_metric: bool) -> None:
     from khata.cli import terminal
+    from khata.cli.results import REPEATED_CASES
     from khata.cli.terminal import figure, interval
 
     out = terminal.console()
@@ -62,6 +63,8 @@ def _print(comparison: Comparison, every_metric: bool) -> None:
             f"Incomplete: {unpaired:,} seeds that only one side finished, or neither, are left out."
             " They may be the harder ones, so resume the runs first."
         )
+    if comparison.repeated_cases:
+        lines.append(f"{REPEATED_CASES}: {comparison.repeated_cases:,}.")
     if len(comparison.tasks) > 1:
         lines += [f"{task.task}: {comparison.words(task.verdict)}." for task in comparison.tasks]
     gap = comparison.overall

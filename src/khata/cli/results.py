@@ -11,6 +11,8 @@ from khata.evaluation.plan import Plan
 from khata.evaluation.store import FAILURES, MEMORY_BANK
 from khata.evaluation.summary import Row, Summary
 
+REPEATED_CASES = "Seeds that repeat an earlier seed's case, so that the intervals are too narrow"
+
 
 def print_opening(plan: Plan, folder: Path, stderr: bool) -> None:
     """Say which endpoint the run uses, before it uses it."""
@@ -24,7 +26,7 @@ def print_opening(plan: Plan, folder: Path, stderr: bool) -> None:
         for task in plan.tasks.values()
         if "judge_model" in (options := task.options)
     }
-    first = f"Model: {'; '.join(places)}" if places else "No model endpoint is used by Khata"
+    first = f"Model: {'; '.join(places)}" if places else "Khata calls no model"
     first += "".join(judges) + (f"; environments at {plan.env_url}" if plan.env_url else "")
     second = f"Playing {plan.size:,} episodes of the {plan.split} split into {folder}"
     terminal.console(stderr).print(f"{first}.\n{second}", soft_wrap=True)
@@ -91,6 +93,7 @@ def _notes(summary: Summary) -> list[str]:
     own = [row for row in summary.results if row.role is None]
     stopped = sum((Counter(row.stopped) for row in own), Counter[str]())
     counts = {
+        REPEATED_CASES: max(row.repeated_cases for row in summary.results),
         "Retries": summary.retries,
         "Calls whose tokens are estimated, as the server gave none": spent.estimated,
         "Replies cut off at the token limit": spent.truncated,

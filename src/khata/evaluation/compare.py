@@ -10,6 +10,7 @@ from khata.evaluation import statistics
 from khata.evaluation.plan import differences
 from khata.evaluation.statistics import ALPHA, Estimate, estimate, estimate_score, mean
 from khata.evaluation.store import Run
+from khata.evaluation.summary import Tally
 
 NEGLIGIBLE = 0.02
 """Scores whose difference is surely below this are called level."""
@@ -63,6 +64,8 @@ class Comparison:
     overall: Estimate
     """B minus A in the mean score over the tasks."""
     verdict: Verdict
+    repeated_cases: int
+    """Seeds that open like an earlier one, as when a split runs out. They narrow the intervals."""
 
     def words(self, verdict: Verdict) -> str:
         match verdict.kind:
@@ -88,6 +91,7 @@ def compare(
         raise UsageError(f"pass^{repeats} needs runs made with --repeats {repeats} or more.")
     k = repeats or (most if most > 1 else None)
     values_a, values_b = (_values(side, k, a.plan.pass_score) for side in (side_a, side_b))
+    repeated = max(row.repeated_cases for row in Tally.of(a).rows() if row.task in tasks)
     planned = len(range(max(a.plan.seed, b.plan.seed), min(a.plan.seeds.stop, b.plan.seeds.stop)))
     results = [
         _compare_task(task, values_a[task], values_b[task], planned)
@@ -100,7 +104,7 @@ def compare(
     for result, own in zip(results, verdicts, strict=True):
         result.verdict = own
     overall = estimate(*(result.gaps for result in results))
-    return Comparison(side_a, side_b, results, overall, verdict)
+    return Comparison(side_a, side_b, results, overall, verdict, repeated)
 
 
 def judge(gaps: Sequence[Sequence[float]]) -> tuple[list[Verdict], Verdict]:

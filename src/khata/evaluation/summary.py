@@ -24,6 +24,8 @@ class Row(BaseModel):
     failed: int
     pending: int
     """Not yet tried."""
+    repeated_cases: int
+    """Seeds that open like an earlier one, as when a split runs out. They narrow the interval."""
     score: float | None
     ci_low: float | None
     ci_high: float | None
@@ -69,6 +71,7 @@ class _Cell:
     def __init__(self) -> None:
         self.scores: dict[int, dict[int, float]] = defaultdict(dict)
         self.metrics: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self.openings: set[str] = set()
         self.stopped: Counter[str] = Counter()
         self.errors: dict[Job, str] = {}
         self.usage = self.lost = Usage()
@@ -102,6 +105,7 @@ class Tally:
         self.finished += 1
         cell.errors.pop(record.job, None)
         cell.scores[record.seed][record.repeat] = record.score
+        cell.openings.add(record.opening)
         cell.usage += record.usage
         for name, value in record.metrics.items():
             cell.metrics[name].append(value)
@@ -153,6 +157,7 @@ class Tally:
             episodes=finished,
             failed=len(cell.errors),
             pending=plan.episodes * k - finished - len(cell.errors),
+            repeated_cases=max(0, len(tries) - len(cell.openings)),
             score=score.mean if score else None,
             ci_low=score.low if score else None,
             ci_high=score.high if score else None,
