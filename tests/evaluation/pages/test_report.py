@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.command import khata, stored_episodes, stored_summary, succeeds
+from support.model_server import model_server, say
 from support.pages import MARKUP, Page
 
 from khata.core.views import number, rupees
@@ -148,3 +149,16 @@ def test_an_axis_holds_its_values_and_has_a_few_distinct_ticks(values):
     assert all(0 <= scale(value) <= 100 for value in [*values, *scale.ticks])
     assert 1 <= len(scale.ticks) <= 6
     assert len({scale.label(tick) for tick in scale.ticks}) == len(scale.ticks)
+
+
+def test_a_judged_run_is_reported_without_asking_the_judge_again(tmp_path):
+    with model_server(lambda request: say('{"score": 0.2}')) as judge:
+        judged = "--judge-model", "judge", "--judge-base-url", judge.url, "--episodes", 1
+        succeeds("eval", "dispute/chain", "--agent", "oracle", *judged, "--out", tmp_path)
+        asked = len(judge.requests)
+        text = rewritten(tmp_path).text
+        assert len(judge.requests) == asked > 0
+    (episode,) = stored_episodes(tmp_path)
+    assert "A judge model had a share in the stored score" in text
+    assert f"Seed 0: {number(episode['score'])}" in text
+    assert text.count("draft_demand_letter(") == 3  # the rules alone would stop after one

@@ -2,6 +2,7 @@ from urllib.parse import urlencode
 
 import pytest
 from support.command import stored_episodes, succeeds
+from support.model_server import model_server, say
 from support.pages import MARKUP, Page
 from support.servers import serving, serving_coins
 
@@ -153,3 +154,14 @@ def test_every_page_needs_the_token(stored):
             assert server.get(path).status == 401
             assert server.get(path, {"Authorization": "Bearer secret"}).status == 200
         assert send(server, "/web/play", task="coins/short").status == 401
+
+
+def test_the_last_page_spends_nothing_on_a_judge():
+    with model_server(lambda request: say('{"score": 0.2}')) as judge:
+        options = {"judge_model": "judge", "judge_base_url": judge.url}
+        with serving(environment="dispute", options=options) as server:
+            path = start(server, "dispute/draft_demand_letter")
+            send(server, path, turn=1, tool_name="draft_demand_letter", letter="Pay us.")
+            send(server, path, turn=2, settle=1)
+            assert "graded without the judge" in page(server, path).text
+        assert len(judge.requests) == 1
