@@ -20,4 +20,5 @@ SUITE = Suite(
     tasks=tuple(Task(f"dispute/{name}", 1, text, _SPLITS) for name, text in _SUMMARIES.items()),
     default_task="classify_dispute",
     check_seeds=300,
+    importer="khata.envs.dispute.packs.importer:MailImporter",
 )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from khata.core.validation import clip
-from khata.envs.dispute.case import LABELS, Facts, Label
+from khata.envs.dispute.case import LABELS, Answers, Facts, Label
 from khata.envs.dispute.interest import MAX_PRINCIPAL, PAISA
 from khata.envs.dispute.values.amounts import parse_amount, parse_days
 from khata.envs.dispute.values.dates import parse_date
@@ -41,16 +41,16 @@ def read_label(prose: str) -> Label | None:
     return LABELS[LABELS.index(named.pop())]
 
 
-def label_reward(given: Label, truth: Label) -> float:
+def label_reward(given: Label, truth: Label | None) -> float:
     return (1.0, NEAR_LABEL_REWARD, 0.0)[abs(LABELS.index(given) - LABELS.index(truth))]
 
 
-def right_fields(given: Mapping[str, object], facts: Facts) -> dict[str, bool]:
+def right_fields(given: Mapping[str, object], facts: Facts | Answers) -> dict[str, bool]:
     amount = parse_amount(given["amount"])
     return {
         "claimant": same_firm(given["claimant"], facts.claimant),
         "opponent": same_firm(given["opponent"], facts.opponent),
-        "amount": amount is not None and abs(amount - facts.amount) < PAISA / 2,
+        "amount": bool(amount and facts.amount and abs(amount - facts.amount) < PAISA / 2),
         "due_date": parse_date(given["due_date"]) == facts.due_date,
         "days_overdue": parse_days(given["days_overdue"]) == facts.days_overdue,
     }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 Label = Literal["delayed_payment", "partial_payment", "payment_denial"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -67,7 +67,30 @@ class Facts:
         return act_covers(self.supplier_class, self.udyam_registration)
 
 
+class Answers(NamedTuple):
+    """A user's case of which too little is known for a letter."""
+
+    dispute_type: Label | None
+    claimant: str | None
+    opponent: str | None
+    amount: Decimal | None
+    due_date: date | None
+    as_of: date
+
+    @property
+    def days_overdue(self) -> int | None:
+        return (self.as_of - self.due_date).days if self.due_date else None
+
+
 @dataclass(frozen=True, slots=True)
 class Case:
     email: Email
-    facts: Facts
+    facts: Facts | Answers
+    is_repeat: bool = False
+    """Whether a lower seed gives the same case."""
+
+    @property
+    def all_facts(self) -> Facts:
+        """For the letter, which a pack offers only if it has them."""
+        assert isinstance(self.facts, Facts)
+        return self.facts

@@ -1,6 +1,8 @@
 """The four tasks: one case played through one stage or all three."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
@@ -13,12 +15,13 @@ from khata.core.errors import ActionError, GradingError, UsageError
 from khata.core.ladder import Ladder
 from khata.core.lessons import Lesson
 from khata.core.observation import Observation
+from khata.core.packs import SPLITS
 from khata.core.replies import Reply
 from khata.core.seeds import CaseId
 from khata.core.task import Task
 from khata.core.tools import toolbox
 from khata.envs.dispute import answers, text
-from khata.envs.dispute.case import LABELS, Label
+from khata.envs.dispute.case import LABELS, Answers, Label
 from khata.envs.dispute.episode import Draft, Episode
 from khata.envs.dispute.interest import statutory_interest
 from khata.envs.dispute.judge import Judge
@@ -27,6 +30,7 @@ from khata.envs.dispute.options import DisputeOptions
 from khata.envs.dispute.rate_file import read_rates
 from khata.envs.dispute.rates import BANK_RATE
 from khata.envs.dispute.sources import load_case
+from khata.envs.dispute.sources.pack import pack_case
 from khata.envs.dispute.values import tidy
 from khata.envs.dispute.values.amounts import parse_amount
 from khata.envs.dispute.values.dates import parse_date
@@ -77,6 +81,15 @@ class DisputeEnv(Env[Episode]):
         self.return_orders_scores = "draft" not in self.stages
         chosen = self.options
         self.rates = read_rates(chosen.bank_rates) if chosen.bank_rates else BANK_RATE
+        needed = self.pack.info["interest_days"] if self.pack else ()
+        self._can_draft = not needed or self.rates.covers(*map(date.fromisoformat, needed))
+        if "draft" in self.stages and not self._can_draft:
+            raise UsageError(
+                f"These cases need the Bank Rate from {' to '.join(needed)}. Give a table that"
+                " covers those days in the option `bank_rates`."
+            )
+        if self.pack:
+            self.task = replace(task, splits=SPLITS)
         self._judge = None
         if chosen.judge_model and chosen.judge_base_url:
             self._judge = Judge(chosen.judge_model, chosen.judge_base_url, chosen.judge_timeout)
@@ -151,7 +164,7 @@ class DisputeEnv(Env[Episode]):
     def ladder(self) -> Ladder:
         from khata.envs.dispute.ladder import ladder_for  # only checks and evaluations need it
 
-        return ladder_for(self.task.name)
+        return ladder_for(self.task.name, self.options.cases)
 
     def views(self) -> "Views":
         from khata.envs.dispute.views import DisputeViews  # only pages need it
@@ -160,15 +173,18 @@ class DisputeEnv(Env[Episode]):
 
     def truth(self) -> dict[str, Any]:
         facts = self.episode.case.facts
+        if isinstance(facts, Answers):
+            return text.answer_fields(facts)
         truth = text.context_fields(facts) | {"covered_by_act": facts.covered}
-        if facts.covered:
+        if facts.covered and self._can_draft:
             owed = statutory_interest(facts.amount, facts.last_day_to_pay, facts.as_of, self.rates)
             truth["last_day_to_pay"] = facts.last_day_to_pay.isoformat()
             truth |= {"interest": float(owed.interest), "total": float(owed.total)}
         return truth
 
     def secrets(self) -> dict[str, Hashable]:
-        hidden = self.episode.stages[:1] == ("classify",)
+        # In a few cases shown again and again, any word would seem to tell the label.
+        hidden = self.episode.stages[:1] == ("classify",) and not self.episode.case.is_repeat
         return {"label": self.episode.case.facts.dispute_type} if hidden else {}
 
     def lessons(self) -> list[Lesson]:
@@ -189,7 +205,8 @@ class DisputeEnv(Env[Episode]):
     # The course of an episode.
 
     def _begin(self, case: CaseId) -> Observation:
-        self.episode = Episode(load_case(case), self.stages, _SPARE_TURNS[self.stages[0]])
+        found = pack_case(self.pack, case) if self.pack else load_case(case)
+        self.episode = Episode(found, self.stages, _SPARE_TURNS[self.stages[0]])
         observation = self._open_stage(0.0)
         observation.reward = 0.0
         return observation
@@ -235,7 +252,7 @@ class DisputeEnv(Env[Episode]):
         return self.episode
 
     def _graded(self, letter: str) -> Draft:
-        rules = grade_letter(letter, self.episode.case.facts, self.rates)
+        rules = grade_letter(letter, self.episode.case.all_facts, self.rates)
         words = " ".join(letter.split())
         # A judge's noise must not pay for sending one letter twice.
         judged = next((old.judged for old in self.episode.drafts if old.words == words), None)
@@ -273,7 +290,7 @@ class DisputeEnv(Env[Episode]):
         episode = self.episode
         stage = episode.stages[0]
         if stage == "draft":
-            shown = text.show_context(text.context_fields(episode.case.facts) | episode.answers)
+            shown = text.show_context(text.context_fields(episode.case.all_facts) | episode.answers)
         elif episode.answers:
             shown = f"dispute_type: {episode.answers['dispute_type'] or 'none'}"
         else:
@@ -290,7 +307,7 @@ class DisputeEnv(Env[Episode]):
             if stage == "draft":
                 return {
                     "stage": stage,
-                    "context": text.context_fields(episode.case.facts) | episode.answers,
+                    "context": text.context_fields(episode.case.all_facts) | episode.answers,
                     "feedback": list(DisputeEnv._feedback(episode)),
                     "drafts_left": MAX_DRAFTS - len(episode.drafts) if episode.stages else 0,
                 }

@@ -79,7 +79,7 @@ class Episode:
     def lessons(self) -> list[Lesson]:
         truth = self.case.facts.dispute_type
         lessons = []
-        if self.label not in (None, truth):
+        if truth and self.label not in (None, truth):
             lessons.append(Lesson("wrong label", "high", _LABEL_LESSONS[truth]))
         lessons += [
             Lesson(f"wrong {name}", "high", _FIELD_LESSONS[name])

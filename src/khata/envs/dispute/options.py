@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, HttpUrl, model_validator
 
-from khata.core.env import Options
+from khata.core.env import PackOptions
 from khata.envs.dispute.judge import KEY_VARIABLE
 
 
@@ -16,7 +16,7 @@ def _server_address(text: str) -> str:
     return text
 
 
-class DisputeOptions(Options):
+class DisputeOptions(PackOptions):
     judge_model: str | None = Field(None, min_length=1)
     judge_base_url: Annotated[str, AfterValidator(_server_address)] | None = None
     judge_timeout: float = Field(120, gt=0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from khata.envs.dispute.answers import as_number
-from khata.envs.dispute.case import Email, Facts
+from khata.envs.dispute.case import Answers, Email, Facts
 from khata.envs.dispute.interest import Interest
 
 _ROLE = "You help a small Indian supplier to recover an unpaid invoice."
@@ -55,15 +55,22 @@ def show_email(email: Email) -> str:
     return f"Date: {email.date}\nSubject: {email.subject}\n\n{email.body}"
 
 
-def context_fields(facts: Facts) -> dict[str, Any]:
+def answer_fields(facts: Facts | Answers) -> dict[str, Any]:
     return {
         "claimant": facts.claimant,
         "opponent": facts.opponent,
-        "amount": as_number(facts.amount),
-        "invoice_no": facts.invoice_no,
-        "due_date": facts.due_date.isoformat(),
+        "amount": facts.amount and as_number(facts.amount),
+        "due_date": facts.due_date and facts.due_date.isoformat(),
         "days_overdue": facts.days_overdue,
         "dispute_type": facts.dispute_type,
+    }
+
+
+def context_fields(facts: Facts) -> dict[str, Any]:
+    return {
+        **dict.fromkeys(("claimant", "opponent", "amount")),  # to come first
+        "invoice_no": facts.invoice_no,
+        **answer_fields(facts),
         "evidence": list(facts.evidence),
         "as_of": facts.as_of.isoformat(),
         "accepted_on": facts.accepted_on.isoformat(),
@@ -74,7 +81,7 @@ def context_fields(facts: Facts) -> dict[str, Any]:
 
 
 def show_context(context: Mapping[str, Any]) -> str:
-    shown = {**context, "evidence": "; ".join(context["evidence"])}
+    shown = {**context, "evidence": "; ".join(context["evidence"]) or None}
     return "\n".join(f"{key}: {'none' if item is None else item}" for key, item in shown.items())
 
 

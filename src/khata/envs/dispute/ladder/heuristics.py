@@ -31,7 +31,7 @@ _FELL_THROUGH = re.compile(
     r"\b(?:not|never|no|but|yet|nahi)\b|promis|offer|spoke|bounc|dishono|return|come back|fail"
 )
 _BALANCE = re.compile(r"balance|leaves|remain|short by|outstanding|overdue|baaki|bacha|abhi")
-_TERM = re.compile(r"(\d+)[ -](?:days?|din)")
+_TERM = re.compile(r"\b(\d{1,3})[ -](?:days?|din)")
 _DUE = re.compile(r"\bdue\b|payable|pay(?:ment)? by|ran out|fixed|agreed|\btak\b|matured")
 _DELIVERED = re.compile(
     r"deliver|reached|unloaded|handed|received the|recieved the|pahunch|arrived"
@@ -65,7 +65,8 @@ def amounts(sentence: str) -> list[Decimal]:
 
 
 def dates(sentence: str) -> list[date]:
-    return [day for m in _DATE.finditer(sentence.lower()) if (day := real_date(*date_parts(m)))]
+    found = (real_date(*date_parts(match)) for match in _DATE.finditer(sentence.lower()))
+    return [day for day in found if day and 1990 < day.year < 2100]
 
 
 def read_label(email: Mapping[str, str]) -> Label:
@@ -101,7 +102,7 @@ def _on_this_invoice(email: Mapping[str, str]) -> list[str]:
     """The sentences, in lower case, without those on a bill that is older."""
     sentences = _SENTENCE_END.split(email["body"])
     codes = set(_CODE.findall(email["body"]))
-    serials = {code: max(map(int, re.findall(r"\d{3,}", code)[-2:]), default=0) for code in codes}
+    serials = {code: max(map(int, re.findall(r"\d{3,12}", code)[-2:]), default=0) for code in codes}
     oldest = min(sorted(codes), key=lambda code: (serials[code], code)) if len(codes) > 1 else None
     return [
         sentence.lower()

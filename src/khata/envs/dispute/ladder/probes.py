@@ -43,8 +43,11 @@ class ConstantLabel(Reference):
 class WordCounter(Reference):
     """TF-IDF and logistic regression, fitted on train emails."""
 
+    def __init__(self, cases: str | None) -> None:
+        self._cases = cases
+
     def label(self, email: dict[str, str]) -> str:
-        return str(_word_model().predict([_words(email)])[0])
+        return str(_word_model(self._cases).predict([_words(email)])[0])
 
 
 def _words(email: dict[str, str]) -> str:
@@ -52,17 +55,19 @@ def _words(email: dict[str, str]) -> str:
 
 
 @functools.cache
-def _word_model() -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer  # slow to import
+def _word_model(cases: str | None) -> Any:
+    from sklearn.dummy import DummyClassifier  # slow to import
+    from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
-    env = make("dispute/classify_dispute")
+    env = make("dispute/classify_dispute", cases=cases)
     emails, labels = [], []
     for seed in range(_TRAINING_EMAILS):
         emails.append(_words(env.reset(seed, "train").to_dict()["email"]))
         labels.append(env.truth()["dispute_type"])
-    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=10))
+    learner = LogisticRegression(C=10) if len(set(labels)) > 1 else DummyClassifier()
+    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), learner)
     return model.fit(emails, labels)
 
 

@@ -30,7 +30,7 @@ def interest_question(context: Mapping[str, Any]) -> dict[str, Any] | None:
 
 def write_letter(context: Mapping[str, Any], interest: float | None) -> str:
     claimant, owed = context["claimant"], Decimal(str(context["amount"]))
-    *documents, last_document = context["evidence"]
+    *documents, last_document = context["evidence"] or ["records of the sale"]
     evidence = " and the ".join(filter(None, [", the ".join(documents), last_document]))
     question = interest_question(context)
     if question and interest is not None:

@@ -33,6 +33,8 @@ _MAY_OPEN = rf"(?=[\d₹§]|{'|'.join(_OPENINGS)}|ss?\b|u/|[a-z/-]{{1,24}}+\d)"
 _VALUE = re.compile(
     rf"(?<![\w']){_MAY_OPEN}(?:{DATE}|{_SECTIONS}|(?!rs\d|inr\d){_CODE}|{AMOUNT}(?:{_UNIT})?)"
 )
+_PLAIN_CODE = re.compile(rf"(?!{DATE}|{_SECTIONS}|rs\d|inr\d){_CODE}")
+_THIS_INVOICE = "thisinvoice0"
 _RANGE = re.compile(r"(\d+) ?(?:-|to) ?(\d+)")
 _SUBSECTION = re.compile(r"\(\w+\)")
 _LISTED = re.compile(NUMBER)
@@ -80,16 +82,20 @@ def squashed(code: str) -> str:
 
 
 def _with_whole_invoice_no(text: str, invoice_no: str) -> str:
-    """Rewrite the invoice number as one code, also where it has spaces for its separators."""
+    """Write the invoice number as one code, whatever its own form and its separators."""
     for separator in (" ", " / ", " - "):
         text = text.replace(re.sub(r"[/-]", separator, invoice_no), invoice_no)
-    return text
+    if _PLAIN_CODE.fullmatch(invoice_no):
+        return text
+    # A bare number such as 15 is the invoice's only where it is introduced as that.
+    lead = r"((?:invoice|bill|inv|no|number|ref)\b[ .:#|]*)" if invoice_no.isdigit() else r"()"
+    return re.sub(rf"{lead}(?<!\w){re.escape(invoice_no)}(?!\w)", rf"\1 {_THIS_INVOICE} ", text)
 
 
 def _read(match: re.Match[str], invoice: str, facts: Facts) -> tuple[str, object]:
     if match["code"]:
         code = squashed(match["code"])
-        return "INVOICE" if code == invoice else "CODE", code
+        return "INVOICE" if code in (invoice, _THIS_INVOICE) else "CODE", code
     if match["sections"]:
         return "SECTION", _section_numbers(match["sections"])
     if not match["number"]:
@@ -139,8 +145,8 @@ def _with_parties(tokens: list[str], written: dict[str, str], facts: Facts) -> l
     # A name may hold what looks like a value, as "3 Star Traders" does.
     words = [squashed(written[token]) or token if token in written else token for token in tokens]
     cores = {
-        "CLAIMANT": parse_name(facts.claimant).core,
-        "OPPONENT": parse_name(facts.opponent).core,
+        "CLAIMANT": squashed(parse_name(facts.claimant).core),
+        "OPPONENT": squashed(parse_name(facts.opponent).core),
     }
     parties = sorted(cores.items(), key=lambda party: -len(party[1]))
     initials = {core[:1] for core in cores.values()}

@@ -1,5 +1,7 @@
 """The invoice, the evidence, the supplier's standing and the story of the dispute."""
 
+import functools
+import re
 from collections.abc import Iterator
 
 from khata.envs.dispute.case import Facts
@@ -62,13 +64,22 @@ _UNDISPUTED = phrase(
 _AT_THE_TIME = phrase("within|at the time|on delivery|until|then|when")
 
 
+@functools.lru_cache(maxsize=1024)
+def _kind_of(document: str) -> re.Pattern[str]:
+    """How a letter cites a document. One of no usual kind is cited by its own words."""
+    words = " ".join(re.findall(r"[^\W\d_]+", document.lower()))
+    usual = (kind for kind in _EVIDENCE.values() if kind.search(f" {words} "))
+    return next(usual, None) or phrase("* ~3 ".join(words.split()[:3]) + "*")
+
+
 def evidence_cited(letter: Letter, facts: Facts) -> float:
     """From 0 to 1. Two of the case's documents are enough."""
     cited = sum(
-        any(not (hit.sentence.is_data or hit.denied) for hit in letter.find(_EVIDENCE[document]))
+        any(not (hit.sentence.is_data or hit.denied) for hit in letter.find(_kind_of(document)))
         for document in facts.evidence
     )
-    return min(1.0, cited / min(_ENOUGH_EVIDENCE, len(facts.evidence)))
+    needed = min(_ENOUGH_EVIDENCE, len(facts.evidence))
+    return min(1.0, cited / needed) if needed else 1.0
 
 
 def particular_faults(letter: Letter, facts: Facts) -> Iterator[Fault]:
@@ -86,8 +97,11 @@ def particular_faults(letter: Letter, facts: Facts) -> Iterator[Fault]:
     if any(facts.supplier_class not in hit.text and hit.asserted for hit in letter.find(_CLASS)):
         yield Fault.WRONG_CLASS
 
-    lacking = _EVIDENCE.keys() - {*facts.evidence, *_GOES_WITHOUT_SAYING}
-    if letter.asserts(_NEVER_HELD) or any(letter.asserts(_EVIDENCE[name]) for name in lacking):
+    held = set(map(_kind_of, (*facts.evidence, *_GOES_WITHOUT_SAYING)))
+    lacking = {*_EVIDENCE.values()} - held
+    if not _NEVER_HELD.search(f" {' '.join(facts.evidence).lower()} "):
+        lacking.add(_NEVER_HELD)
+    if any(map(letter.asserts, lacking)):
         yield Fault.INVENTED_EVIDENCE
     if _misdescribes(letter, facts):
         yield Fault.WRONG_HISTORY

@@ -52,7 +52,7 @@ class DisputeViews(Views):
 
 class Labels:
     def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._counts: Counter[tuple[str | None, str]] = Counter()
 
     def add(self, env: DisputeEnv, seed: int) -> None:
         if label := env.episode.label:

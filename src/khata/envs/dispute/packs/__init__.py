@@ -1,0 +1,1 @@
+"""Importing a user's own emails, with a table of the right answers."""

@@ -1,0 +1,68 @@
+"""An email's text in one form, whether it was saved as plain text or as HTML."""
+
+import re
+import unicodedata
+from email.message import Message
+
+import lxml.etree
+import lxml.html
+from inscriptis.html_engine import Inscriptis
+from inscriptis.model.config import ParserConfig
+
+MAX_MARKUP_CHARS = 1_000_000
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufeff]")
+_SOFT_BREAK = re.compile(r"(?m)(?<!^--) \r?\n(?:>+ ?)?")
+_QUOTES = ParserConfig(annotation_rules={"blockquote": ["quote"]})
+
+
+def even(text: str) -> str:
+    """Single spaces and no blank lines, since those are what mail programs disagree on."""
+    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return "\n".join(line for line in lines if line.strip("> "))
+
+
+def html_text(markup: str) -> str:
+    """What a reader would see, with quoted replies marked as plain mail marks them."""
+    if len(markup) > MAX_MARKUP_CHARS:
+        raise ValueError(f"its HTML is over the limit of {MAX_MARKUP_CHARS:,} characters")
+    parser = lxml.html.HTMLParser(encoding="utf-8")
+    tree = lxml.etree.fromstring(markup.encode(), parser) if markup.strip() else None
+    if parser.error_log.filter_from_fatals():  # the parser drops the rest without a word
+        raise ValueError("its HTML is broken or nested too deeply")
+    if tree is None:
+        return ""
+    page = Inscriptis(tree, _QUOTES)
+    text: str = page.get_text()
+    quoted = bytearray(len(text))
+    for quote in page.get_annotations():
+        quoted[quote.start : quote.end] = b"\1" * (quote.end - quote.start)
+    lines = re.finditer(r"\S.*", text)
+    return "\n".join("> " * quoted[line.start()] + line[0] for line in lines)
+
+
+def message_text(part: Message, encoding: str) -> str:
+    """Every part that is meant to be read in line. `encoding` is for one that names none."""
+    if part.is_multipart():
+        parts = [child for child in part.get_payload() if isinstance(child, Message)]
+        if part.get_content_type() != "multipart/alternative":
+            return "\n".join(message_text(child, encoding) for child in parts)
+        parts.sort(key=lambda child: child.get_content_type() != "text/plain")
+        return next(filter(str.strip, (message_text(child, encoding) for child in parts)), "")
+    kind = part.get_content_type()
+    if kind not in ("text/plain", "text/html") or part.get_content_disposition() == "attachment":
+        return ""
+    payload, charset = part.get_payload(decode=True), part.get_content_charset(encoding)
+    if not isinstance(payload, bytes) or any("Base64" in type(d).__name__ for d in part.defects):
+        raise ValueError("its text is damaged")
+    try:
+        text = payload.decode(charset)
+    except (UnicodeError, LookupError):
+        raise ValueError(
+            "its text is not in the character set that it names (or, naming none, format.encoding)"
+        ) from None
+    if kind == "text/html":
+        return html_text(text)
+    if str(part.get_param("format")).lower() == "flowed":
+        return _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
+    return text
