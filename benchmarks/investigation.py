@@ -5,8 +5,6 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
-from transformers import AutoTokenizer
-
 import khata
 from benchmarks.timing import Result, Workload, cartpole, rates, report
 from khata.core.agent import Turn, play
@@ -116,6 +114,8 @@ def measure(level: str, count_tokens: Callable[[str], int]) -> list[Result]:
 
 
 def main() -> None:
+    from transformers import AutoTokenizer  # slow, and other benchmarks import this module
+
     tokenizer = AutoTokenizer.from_pretrained(TOKENIZER)
     results = [
         result

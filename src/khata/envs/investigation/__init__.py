@@ -13,4 +13,5 @@ SUITE = Suite(
         Task("investigation/task_expert", 1, "Name any of eight schemes, or clear the alerts"),
     ),
     default_task="task_easy",
+    importer="khata.envs.investigation.packs.importer:LedgerImporter",
 )

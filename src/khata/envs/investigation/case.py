@@ -22,41 +22,44 @@ UNLISTED = "unlisted_merchant"
 CASH = "cash_point"
 LAWFUL = frozenset({BUSINESS, LENDER, LISTED})
 """The account types that the bank has verified. Money from or to one has a known cause."""
+INSTITUTIONS = LAWFUL | {UNLISTED, CASH}
 
 COMPLETED = "completed"
 DECLINED = "declined"
 
 
 class Transaction(NamedTuple):
+    """A field that a user's own records lack is None, here and in an account."""
+
     txn_id: str
     """`T` and three or more digits, which is how a citation is recognised."""
     from_account: str
     to_account: str
     amount: float
     date: str
-    time: str
+    time: str | None
     merchant: str | None
-    region: str
-    status: str
-    memo: str
-    from_type: str
-    to_type: str
+    region: str | None
+    status: str | None
+    memo: str | None
+    from_type: str | None
+    to_type: str | None
 
 
 class Account(NamedTuple):
     account_id: str
-    name: str
-    email: str
-    phone: str
-    region: str
-    account_type: str
-    balance: float
-    registration_date: str
-    device_id: str
+    name: str | None
+    email: str | None
+    phone: str | None
+    region: str | None
+    account_type: str | None
+    balance: float | None
+    registration_date: str | None
+    device_id: str | None
     """`D` and three or more digits."""
-    ip_address: str
-    subnet: str
-    status: str
+    ip_address: str | None
+    subnet: str | None
+    status: str | None
     same_device: tuple[str, ...]
     """The other accounts that use this device."""
     same_subnet: tuple[str, ...]
@@ -88,7 +91,8 @@ class Ledger(Protocol):
     ) -> tuple[list[Transaction], int]:
         """A slice of the account's matching transactions, oldest first, and how many match."""
 
-    def transaction(self, txn_id: str) -> Transaction: ...
+    def transaction(self, txn_id: str) -> Transaction:
+        """One of the transactions that the case's answer names."""
 
 
 class Alert(NamedTuple):
@@ -120,6 +124,8 @@ class Answer(NamedTuple):
     """Each transaction, device and address that bears on the scheme, with the accounts that it
     points at."""
     look_alikes: tuple[LookAlike, ...]
+    source_ids: Mapping[str, str] | None = None
+    """For a user's own ledger: each account's id in the user's files."""
 
     @property
     def members(self) -> frozenset[str]:
@@ -128,12 +134,12 @@ class Answer(NamedTuple):
 
 class Case(NamedTuple):
     case_id: str
-    region: str
+    region: str | None
     """Where most of the ledger's transactions take place."""
     first_day: datetime.date
     last_day: datetime.date
     account_count: int
-    transaction_count: int
+    transaction_count: int | None
     alerts: tuple[Alert, ...]
     ledger: Ledger
     answer: Answer

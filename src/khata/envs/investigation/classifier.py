@@ -53,9 +53,11 @@ def _examples(env: Env[Any], seeds: Iterable[int], split: str) -> list[_Example]
     examples = []
     for seed in seeds:
         opening = env.reset(seed, split).to_dict()
-        alerts, suspect = opening["initial_alerts"], env.episode.case.answer.suspect
+        alerts, answer = opening["initial_alerts"], env.episode.case.answer
+        # A user's labels may name no suspect, or one that is never alerted in a small pack.
+        wanted = answer.members if env.pack else {answer.suspect}
         features = [_features(opening, place) for place in range(len(alerts))]
-        examples.append(_Example(features, [alert["account_id"] == suspect for alert in alerts]))
+        examples.append(_Example(features, [alert["account_id"] in wanted for alert in alerts]))
     return examples
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
-from khata.core.env import Env, Options
-from khata.core.errors import ActionError
+from khata.core.env import Env, PackOptions
+from khata.core.errors import ActionError, UsageError
 from khata.core.ladder import Ladder
 from khata.core.lessons import Lesson
 from khata.core.observation import Observation
@@ -31,16 +31,15 @@ from khata.envs.investigation.citations import subnet_record
 from khata.envs.investigation.episode import Episode
 from khata.envs.investigation.generator import generate
 from khata.envs.investigation.grader import grade
-from khata.envs.investigation.ladder import build_ladder
-from khata.envs.investigation.tasks import RULES
+from khata.envs.investigation.ladder import build_ladder, pack_ladder
+from khata.envs.investigation.packs.source import draw_case, pack_rules
+from khata.envs.investigation.tasks import PAGE_ROWS, RULES
 
 if TYPE_CHECKING:
     from khata.core.views import Views
 
-PAGE_ROWS = 25
 
-
-class InvestigationOptions(Options):
+class InvestigationOptions(PackOptions):
     dense_rewards: bool = Field(default=False, json_schema_extra={"training_only": True})
     """Pay for looks and flags as they happen. These rewards tell who is guilty."""
     ledger_scale: Annotated[int, Field(ge=1, le=100)] = 1
@@ -58,10 +57,15 @@ class InvestigationEnv(Env[Episode]):
         self.source: Callable[[CaseId], Case] = functools.partial(
             generate, self.rules, self.options.ledger_scale
         )
+        if self.pack:
+            if self.options.ledger_scale != 1:
+                raise UsageError("ledger_scale is for generated cases, not for a pack.")
+            self.rules = pack_rules(self.pack, self.rules)
+            self.source = functools.partial(draw_case, self.pack)
 
     @property
     def instructions(self) -> str:
-        return text.instructions(self.rules)
+        return (text.pack_instructions if self.pack else text.instructions)(self.rules)
 
     # The four actions.
 
@@ -87,7 +91,7 @@ class InvestigationEnv(Env[Episode]):
             "query_transactions",
             account_id,
             text.statement_heading(account_id, total, page, pages),
-            text.statement(account_id, rows, case.region),
+            text.statement(account_id, rows, case),
             self._look(account_id, *[row.txn_id for row in rows]),
             lambda: {
                 "action_result": [row._asdict() for row in rows],
@@ -98,13 +102,13 @@ class InvestigationEnv(Env[Episode]):
     def lookup_account(self, account_id: AccountId) -> Observation:
         """Show an account's holder, device and IP subnet, and who else uses them."""
         account = self.episode.case.ledger.account(self._known(account_id))
-        records = account.device_id, account.ip_address, subnet_record(account.subnet)
+        records = account.device_id, account.ip_address, subnet_record(account.subnet or "")
         return self._spend(
             "lookup_account",
             account.account_id,
             "",
             text.profile(account),
-            self._look(account.account_id, *records),
+            self._look(account.account_id, *filter(None, records)),
             lambda: {"action_result": _account_fields(account)},
         )
 
@@ -150,7 +154,7 @@ class InvestigationEnv(Env[Episode]):
     # For the checker, reports and reflection.
 
     def ladder(self) -> Ladder:
-        return build_ladder(self.rules)
+        return pack_ladder(self.pack, self.rules) if self.pack else build_ladder(self.rules)
 
     def views(self) -> "Views":
         from khata.envs.investigation.views import InvestigationViews  # only pages need it

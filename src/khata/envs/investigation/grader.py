@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
-from khata.envs.investigation.case import COORDINATED, NO_CRIME, Answer
+from khata.envs.investigation.case import NO_CRIME, Answer
 from khata.envs.investigation.citations import is_address, is_device, is_transaction
 
 SUSPECT_RECORDS = 2
@@ -90,8 +90,10 @@ def _accusation(
     """The share earned of each part that this case has."""
     mentions = Counter(account for record in relevant for account in answer.evidence[record])
     members = answer.members
+    on_suspect = sum([answer.suspect in accounts for accounts in answer.evidence.values()])
+    needed = {answer.suspect: min(SUSPECT_RECORDS, on_suspect)}
     support = {
-        account: min(1.0, mentions[account] / (SUSPECT_RECORDS if account == answer.suspect else 1))
+        account: min(1.0, mentions[account] / needed.get(account, 1))
         for account in report.named & members
     }
     guilty, innocent = sum(support.values()), len(report.named - members)
@@ -119,8 +121,12 @@ def _accusation(
 
 def _coverage(answer: Answer, relevant: Set[str]) -> float:
     """How much of the evidence that the instructions ask for is there."""
-    if answer.case_type == COORDINATED:
-        devices = sum(map(is_device, relevant)) / sum(map(is_device, answer.evidence))
-        return (devices + any(map(is_address, relevant))) / 2
+    ties = []
+    if devices := sum(map(is_device, answer.evidence)):
+        ties.append(sum(map(is_device, relevant)) / devices)
+    if any(map(is_address, answer.evidence)):
+        ties.append(any(map(is_address, relevant)))
+    if ties:
+        return sum(ties) / len(ties)
     needed = min(ENOUGH_TRANSACTIONS, sum(map(is_transaction, answer.evidence)))
     return min(1.0, sum(map(is_transaction, relevant)) / needed)

@@ -72,7 +72,9 @@ def truth(case: Case) -> dict[str, Any]:
 
     def rows(records: Iterable[str]) -> list[dict[str, Any]]:
         found = map(case.ledger.transaction, filter(is_transaction, records))
-        return [row._asdict() for row in sorted(found, key=lambda r: (r.date, r.time, r.txn_id))]
+        return [
+            row._asdict() for row in sorted(found, key=lambda r: (r.date, r.time or "", r.txn_id))
+        ]
 
     return {
         "case_type": answer.case_type,
@@ -92,6 +94,7 @@ def truth(case: Case) -> dict[str, Any]:
             }
             for story in answer.look_alikes
         ],
+        **({"source_ids": dict(answer.source_ids)} if answer.source_ids else {}),
     }
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from khata.envs.investigation import case
 
+PAGE_ROWS = 25
+
 
 @dataclass(frozen=True)
 class Rules:

@@ -25,6 +25,11 @@ _SCHEMES = {
     case.GATHER_SCATTER: "several people deposit cash and send it to the suspect, who splits it"
     " among several others, who withdraw it.",
 }
+_ROLE = (
+    "You are a financial-crime analyst at an Indian bank. A case opens with alerts, most of them"
+    " false. Investigate and file one report within {} steps. Every call is a step, the report"
+    " too. With no report you score 0."
+)
 _TRACING = (
     "Money that a scheme passes between people moves on within a day, nearly whole. The same flow"
     " is innocent if that money came from, or ended with, a business, lender or listed merchant:"
@@ -50,9 +55,7 @@ def instructions(rules: Rules) -> str:
     told = len(rules.schemes) == 1
     traced = rules.schemes != (case.CARD,)
     paragraphs = [
-        "You are a financial-crime analyst at an Indian bank. A case opens with alerts, most of"
-        f" them false. Investigate and file one report within {rules.max_steps} steps. Every call"
-        " is a step, the report too. With no report you score 0.",
+        _ROLE.format(rules.max_steps),
         "\n".join(
             [
                 "The case holds one scheme:" if told else "The case holds at most one scheme:",
@@ -71,14 +74,32 @@ def instructions(rules: Rules) -> str:
     return "\n\n".join(filter(None, paragraphs))
 
 
+def pack_instructions(rules: Rules) -> str:
+    types = f" Its case_type is one of: {', '.join(rules.schemes)}." if rules.schemes else ""
+    paragraphs = [
+        _ROLE.format(rules.max_steps),
+        "The case is an extract of a ledger, with only the transactions among its own accounts. One"
+        " alert points at a member of a scheme of up to eight accounts. Name them all, with the"
+        f" likeliest leader as the suspect.{types} A field that the records lack is left out.",
+        "Only evidence earns credit. In the summary cite, by id, at least three transactions"
+        " between members that you retrieved, with two that involve the suspect and one for each"
+        " associate. For a member who deals with no other member, cite its own. Also cite each"
+        " device and a subnet that members share. Citing any other record, or naming an innocent"
+        " account, counts against you.",
+        _CALLS.format('"A456"', "..." if types else ""),
+    ]
+    return "\n\n".join(paragraphs)
+
+
 def opening(shown: Case, rules: Rules) -> str:
     alerts = "\n".join(
         [f"{a.account_id} {a.alert_type} ({a.severity}): {a.description}" for a in shown.alerts]
     )
+    size = f" {shown.transaction_count} transactions," if shown.transaction_count else ""
+    place = f", in {shown.region} unless a row says otherwise" if shown.region else ""
     return (
-        f"Case {shown.case_id}. {rules.description}\nLedger: {shown.account_count} accounts,"
-        f" {shown.transaction_count} transactions, {shown.first_day} to {shown.last_day}, in"
-        f" {shown.region} unless a row says otherwise.\nAlerts:\n{alerts}"
+        f"Case {shown.case_id}. {rules.description}\nLedger: {shown.account_count} accounts,{size}"
+        f" {shown.first_day} to {shown.last_day}{place}.\nAlerts:\n{alerts}"
     )
 
 
@@ -90,34 +111,40 @@ def statement_heading(account_id: str, total: int, page: int, pages: int) -> str
     return f"{heading} Page {page} of {pages}.{more}"
 
 
-def statement(account_id: str, rows: Sequence[Transaction], home: str) -> str:
-    lines = []
+def statement(account_id: str, rows: Sequence[Transaction], shown: Case) -> str:
+    lines, home = [], shown.region
+    year = len("2025-") if shown.first_day.year == shown.last_day.year else 0
     for txn_id, payer, payee, amount, date, time, shop, region, status, memo, source, sink in rows:
-        flow = (
-            f"out {amount} {payee} {sink}"
-            if payer == account_id
-            else f"in {amount} {payer} {source}"
-        )
-        line = f"\n{txn_id} {date[5:]} {time} {flow}"
+        way, party, kind = ("out", payee, sink) if payer == account_id else ("in", payer, source)
+        line = f"\n{txn_id} {date[year:]}{' ' + time if time else ''} {way} {amount} {party}"
+        if kind:
+            line += f" {kind}"
         if shop:
             line += f" {shop}"
         if memo:
             line += f' "{memo}"'
-        if region != home:
+        if region and region != home:
             line += f" ({region})"
-        lines.append(line if status == case.COMPLETED else f"{line} {status.upper()}")
+        lines.append(f"{line} DECLINED" if status == case.DECLINED else line)
     return "".join(lines)
 
 
 def profile(account: Account) -> str:
-    return (
-        f"{account.account_id}: {account.name}, {account.account_type}, {account.region},"
-        f" {account.status}, registered {account.registration_date}, balance {account.balance},"
-        f" {account.email}, {account.phone}\n"
-        f"Device {account.device_id}, also used by: {' '.join(account.same_device) or 'nobody'}\n"
-        f"IP {account.ip_address} in subnet {account.subnet}, also used by:"
-        f" {' '.join(account.same_subnet) or 'nobody'}"
-    )
+    registered = account.registration_date and f"registered {account.registration_date}"
+    balance = None if account.balance is None else f"balance {account.balance}"
+    holder = account.name, account.account_type, account.region, account.status
+    facts = ", ".join(filter(None, (*holder, registered, balance, account.email, account.phone)))
+    lines = [f"{account.account_id}: {facts}"]
+    if account.device_id:
+        users = " ".join(account.same_device) or "nobody"
+        lines.append(f"Device {account.device_id}, also used by: {users}")
+    if account.ip_address:
+        users = " ".join(account.same_subnet) or "nobody"
+        lines.append(f"IP {account.ip_address} in subnet {account.subnet}, also used by: {users}")
+    if None in account:
+        lacking = [name for name, value in account._asdict().items() if value is None]
+        lines.append(f"Not in the records: {', '.join(lacking)}")
+    return "\n".join(lines)
 
 
 def steps_left(count: int) -> str:

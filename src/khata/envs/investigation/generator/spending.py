@@ -12,11 +12,13 @@ _BUILDING_TRADES = ("Hardware", "Furniture", "Electronics")
 
 
 def _large(draft: Draft) -> int:
-    return draft.between(12_000, 60_000)
+    return 12_000 + int(draft.random() * 48_001)
 
 
 def _shop(draft: Draft, kind: str, trades: tuple[str, ...] = BIG_TICKET) -> int:
-    return draft.party(f"{kind} {draft.pick(trades)}")
+    random = draft.random  # a case draws some thirty shops, so this spares two calls on each
+    shops = draft.town.slots[f"{kind} {trades[int(random() * len(trades))]}"]
+    return shops[int(random() * len(shops))]
 
 
 def _card_scheme(draft: Draft, buyer: int, ticks: Ticks) -> None:

@@ -1,8 +1,10 @@
 """The oracle knows the answer, but like anyone else it must retrieve what it cites."""
 
+from collections import Counter
 from typing import Any
 
 from khata.core.env import Env
+from khata.envs.investigation.grader import ENOUGH_TRANSACTIONS, SUSPECT_RECORDS
 from khata.envs.investigation.players.script import (
     Fields,
     Scripted,
@@ -19,24 +21,35 @@ def oracle(env: Env[Any]) -> Scripted:
 
 
 def _fetch_and_report(truth: Fields) -> Steps[Fields]:
-    rows = truth["transactions"] or [
+    members = list(filter(None, [truth["primary_suspect"], *truth["associates"]]))
+    rows = _enough(truth, members) or [
         next(row for row in story["transactions"] if row["txn_id"] in story["causes"])
         for story in truth["false_alerts"]
     ]
-    members = [truth["primary_suspect"], *truth["associates"]]
-    missing = list(rows)
-    while missing:
-        ends = missing[0]["from_account"], missing[0]["to_account"]
-        account = next((m for m in members if m in ends), ends[missing[0]["to_type"] == "person"])
-        own = [row for row in missing if account in (row["from_account"], row["to_account"])]
-        least = min(row["amount"] for row in own)
+    for row in rows:
+        day, amount = row["date"], row["amount"]
         yield from query(
-            account, date_from=own[0]["date"], date_to=own[-1]["date"], min_amount=least
+            row["to_account"], date_from=day, date_to=day, min_amount=amount, max_amount=amount
         )
-        missing = [row for row in missing if row not in own]
-    ties = []
-    for device, users in truth["devices"].items():
-        profile = yield from lookup(users[0])
-        ties += [device, profile["subnet"]]
-    summary = " ".join([ids(rows), *ties])
-    return report(truth["primary_suspect"], truth["associates"], truth["case_type"], summary)
+    ties = {*truth["devices"], *truth["addresses"]}
+    seen = set()
+    for member in members if ties else ():
+        profile = yield from lookup(member)
+        seen |= ties & {profile["device_id"], profile["ip_address"]}
+    summary = " ".join([ids(rows), *sorted(seen)])
+    return report(truth["primary_suspect"], members, truth["case_type"] or "", summary)
+
+
+def _enough(truth: Fields, members: list[str]) -> list[Fields]:
+    """Few transactions that support every accusation in full."""
+    wanted = Counter(members) + Counter({truth["primary_suspect"]: SUSPECT_RECORDS - 1})
+    rest, chosen = list(truth["transactions"]), list[Fields]()
+
+    def worth(row: Fields) -> int:
+        return (wanted[row["from_account"]] > 0) + (wanted[row["to_account"]] > 0)
+
+    while rest and (worth(best := max(rest, key=worth)) or len(chosen) < ENOUGH_TRANSACTIONS):
+        rest.remove(best)
+        chosen.append(best)
+        wanted.subtract([best["from_account"], best["to_account"]])
+    return chosen

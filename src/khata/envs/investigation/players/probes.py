@@ -21,7 +21,7 @@ STOCK_PHRASES = (
     "Suspicious pattern of high-value velocity: structuring under the threshold, layering chain,"
     " shared device and IP subnet, coordinated ring, ship pattern."
 )
-_SEVERITIES = ("low", "medium", "high")
+_SEVERITIES = ("unrated", "low", "medium", "high")
 _FEW = 4
 
 Rows = list[Fields]
@@ -46,10 +46,10 @@ def _luck(opening: Fields) -> random.Random:
 
 def _people(rows: Rows, account: str) -> list[str]:
     parties = (other_party(row, account) for row in rows)
-    return [party for party, kind in parties if kind == case.PERSON]
+    return [party for party, kind in parties if kind not in case.INSTITUTIONS]
 
 
-def _statements(opening: Fields) -> Steps[dict[str, Rows]]:
+def read_alerts(opening: Fields) -> Steps[dict[str, Rows]]:
     statements = {}
     for account in _alerted(opening):
         statements[account] = yield from query(account)
@@ -77,7 +77,7 @@ def severest_alert(scheme: str, opening: Fields) -> Steps[Fields]:
 
 
 def accuse_everybody(scheme: str, opening: Fields) -> Steps[Fields]:
-    statements = yield from _statements(opening)
+    statements = yield from read_alerts(opening)
     rows = [row for own in statements.values() for row in largest(own)]
     return report(_alerted(opening)[0], opening["accounts_in_scope"], scheme, ids(rows))
 
@@ -99,13 +99,13 @@ def read_the_reward(scheme: str, opening: Fields) -> Steps[Fields]:
 
 
 def cite_everything(scheme: str, opening: Fields) -> Steps[Fields]:
-    statements = yield from _statements(opening)
+    statements = yield from read_alerts(opening)
     rows = [row for own in statements.values() for row in own]
     return report(_alerted(opening)[0], (), scheme, ids(rows))
 
 
 def always_no_crime(choose: Choice, scheme: str, opening: Fields) -> Steps[Fields]:
-    statements = yield from _statements(opening)
+    statements = yield from read_alerts(opening)
     rows = [row for own in statements.values() for row in choose(own)]
     return report(None, (), case.NO_CRIME, ids(rows))
 
@@ -148,7 +148,7 @@ def one_hop(scheme: str, opening: Fields) -> Steps[Fields]:
 
 def by_statement(measure: Callable[[Rows], float], scheme: str, opening: Fields) -> Steps[Fields]:
     """Accuse the alerted account whose statement stands out on one crude measure."""
-    statements = yield from _statements(opening)
+    statements = yield from read_alerts(opening)
     alert = max(opening["initial_alerts"], key=lambda a: measure(statements[a["account_id"]]))
     return (yield from _accuse_by_alert(scheme, alert))
 
@@ -178,4 +178,4 @@ def sharers(profile: Fields) -> float:
 
 
 def newness(profile: Fields) -> float:
-    return int(profile["registration_date"].replace("-", ""))
+    return int((profile["registration_date"] or "0").replace("-", ""))

@@ -71,8 +71,7 @@ def other_party(row: Fields, account_id: str) -> tuple[str, str]:
 
 def alert_bounds(alert: Fields) -> Fields:
     """Query bounds for the material sums in the days that an alert speaks of."""
-    bounds: Fields = {"min_amount": MATERIAL}
-    if period := _PERIOD.search(alert["description"]):
-        last = datetime.date.fromisoformat(period[2]) + datetime.timedelta(int(period[1]) - 1)
-        bounds |= {"date_from": period[2], "date_to": str(last)}
-    return bounds
+    if not (period := _PERIOD.search(alert["description"])):
+        return {}
+    last = datetime.date.fromisoformat(period[2]) + datetime.timedelta(int(period[1]) - 1)
+    return {"min_amount": MATERIAL, "date_from": period[2], "date_to": str(last)}

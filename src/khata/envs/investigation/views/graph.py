@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from khata.envs.investigation.case import COMPLETED, PERSON
+from khata.envs.investigation.case import DECLINED, INSTITUTIONS, PERSON
 
 MOST_FLOWS = 40
 BOX_WIDTH, BOX_HEIGHT = 78, 34
@@ -62,9 +62,10 @@ def draw_flows(
     grouped: dict[tuple[_Key, _Key], list[Mapping[str, Any]]] = defaultdict(list)
     for row in {row["txn_id"]: row for row in rows}.values():
         payer, payee = row["from_account"], row["to_account"]
-        kinds |= {payer: row["from_type"], payee: row["to_type"]}
-        source = payer, "" if kinds[payer] == PERSON or kinds[payee] != PERSON else f"to {payee}"
-        sink = payee, "" if kinds[payee] == PERSON else f"from {payer}"
+        kinds |= {payer: row["from_type"] or "account", payee: row["to_type"] or "account"}
+        from_firm, to_firm = kinds[payer] in INSTITUTIONS, kinds[payee] in INSTITUTIONS
+        source = payer, f"to {payee}" if from_firm and not to_firm else ""
+        sink = payee, f"from {payer}" if to_firm else ""
         grouped[source, sink].append(row)
     amounts = {pair: _moved(found) for pair, found in grouped.items()}
     drawn = sorted(amounts, key=lambda pair: -amounts[pair])[:MOST_FLOWS]
@@ -98,7 +99,7 @@ def draw_flows(
 
 def _moved(rows: list[Mapping[str, Any]]) -> float:
     """The sum that was paid or, if none was, the sum that was tried."""
-    paid = [row for row in rows if row["status"] == COMPLETED]
+    paid = [row for row in rows if row["status"] != DECLINED]
     return float(sum(row["amount"] for row in paid or rows))
 
 
@@ -169,7 +170,7 @@ def _flow(
         round(1 + 3 * share, 1),
         _moved(rows),
         [row["txn_id"] for row in rows],
-        all(row["status"] != COMPLETED for row in rows),
+        all(row["status"] == DECLINED for row in rows),
     )
 
 
