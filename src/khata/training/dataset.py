@@ -21,6 +21,8 @@ _ROWS_PER_EPISODE = 10
 """At most, so that a dataset spans many episodes."""
 _MOST_BARREN_EPISODES = 200
 _MOST_POSITIONAL = 2
+_BLIND_REPLIES = 8
+"""To each case, so that a batch shows every form and favours none."""
 
 
 def prompt_rows(
@@ -142,6 +144,7 @@ def _prompts(env: Env[Any], count: int, split: str, first: int, natural: bool) -
 
 def _conversations(env: Env[Any], split: str, first: int, blind: bool) -> Iterator[Row]:
     chance = random.Random(f"{env.task.id} {split} {first}")
+    origin = {"task": env.task.id, "version": env.task.version, "split": split}
     for seed in itertools.count(first):
         whole = [
             [*row["prompt"], {"role": "assistant", "content": reply}]
@@ -149,11 +152,11 @@ def _conversations(env: Env[Any], split: str, first: int, blind: bool) -> Iterat
             if ended
         ]
         for messages in chance.sample(whole, min(len(whole), _ROWS_PER_EPISODE)):
-            if blind:
-                reply = as_text(env.curriculum().blind_action(env, chance), env)
-                messages = [*messages[:2], {"role": "assistant", "content": reply}]
-            origin = {"task": env.task.id, "version": env.task.version, "split": split}
-            yield {"messages": messages, **origin, "seed": seed}
+            for _ in range(_BLIND_REPLIES if blind else 1):
+                if blind:
+                    reply = as_text(env.curriculum().blind_action(env, chance), env)
+                    messages = [*messages[:2], {"role": "assistant", "content": reply}]
+                yield {"messages": messages, **origin, "seed": seed}
 
 
 def _shares(count: int, weights: Sequence[float]) -> list[int]:

@@ -10,6 +10,12 @@ _MARK = "[the reply]"
 class Chat:
     def __init__(self, tokenizer: Any, context: int, max_reply: int) -> None:
         self.tokenizer, self.context, self.max_reply = tokenizer, context, max_reply
+        asked = [{"role": "user", "content": "."}]
+        answered = self._render([*asked, {"role": "assistant", "content": _MARK}], False)
+        before, _, after = answered.partition(_MARK)
+        # What the template expects a model to write around its reply.
+        self._gap = before[len(self._render(asked, True)) :]
+        self._ending = after.rstrip()
 
     def prompt(self, messages: list[Message]) -> list[int]:
         return self._encode(self._render(messages, True))
@@ -23,12 +29,8 @@ class Chat:
 
     def taught(self, messages: list[Message]) -> tuple[list[int], list[int]]:
         """The prompt of the last message, which is a reply, and that reply with its ending."""
-        prompt, whole = self._render(messages[:-1], True), self._render(messages, False)
-        reply = messages[-1]["content"]
-        ending = whole.rpartition(reply.strip())[2].rstrip()
-        # Some templates put a space before the reply. Others move the system message.
-        gap = " " if whole.startswith(f"{prompt} ") else ""
-        return self._encode(prompt), self._encode(gap + reply + ending)
+        reply = self._gap + messages[-1]["content"] + self._ending
+        return self.prompt(messages[:-1]), self._encode(reply)
 
     def answer(self, reply: list[int], text: str) -> list[int]:
         """What comes between `reply` and the next one, when the environment says `text`."""

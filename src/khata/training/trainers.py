@@ -20,9 +20,10 @@ def sft_trainer(model: Any, recipe: Recipe, stage: Sft, folder: Path, **parts: A
     config = SFTConfig(
         **_arguments(recipe, stage, folder),
         max_length=None,
+        train_sampling_strategy="sequential",  # neighbours share a prefix, and cases are random
         dataset_kwargs={"skip_prepare_dataset": True},
     )
-    trainer = _TreeSft if tree.can_share_prefixes(model) else SFTTrainer
+    trainer = _TreeSft if tree.prepare(model) else SFTTrainer
     return trainer(model, args=config, **parts)
 
 
@@ -37,7 +38,7 @@ def grpo_trainer(model: Any, recipe: Recipe, stage: Grpo, folder: Path, **parts:
         loss_type="dapo",  # a mean over tokens, so the loss does not grow with length
         shuffle_dataset=False,
     )
-    trainer = _TreeGrpo if tree.can_share_prefixes(model) else _Grpo
+    trainer = _TreeGrpo if tree.prepare(model) else _Grpo
     made = trainer(model, args=config, **parts)
     made.stage = stage
     return made

@@ -11,15 +11,40 @@ from typing import Any
 import torch
 import transformers
 from transformers.cache_utils import DynamicLayer
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 _MOST_PROMPT_NODES = 4096
-"""Attention costs the square of a tree's size, so sampling starts another tree after these."""
+"""The mask grows with the square of a tree's size, so sampling starts another after these."""
+_BLOCK = 96
+"""Nodes that attend together, to those that any of them can see."""
+_ATTENTION = "khata_tree"
 
 
-def can_share_prefixes(model: Any) -> bool:
-    """Sliding windows and recurrent layers go by a token's place in the row, not by the mask."""
+def prepare(model: Any) -> bool:
+    """Make `model` ready to read trees, and say whether it can. Sliding windows and recurrent
+    layers go by a token's place in the row, and not by the mask."""
     layers = transformers.DynamicCache(config=model.config).layers
-    return all(type(layer) is DynamicLayer for layer in layers)
+    if any(type(layer) is not DynamicLayer for layer in layers):
+        return False
+    if model.config._attn_implementation == "sdpa":
+        model.set_attn_implementation(_ATTENTION)
+    return bool(model.config._attn_implementation == _ATTENTION)
+
+
+def _attend(
+    module: Any, query: Any, key: Any, value: Any, mask: Any, **more: Any
+) -> tuple[torch.Tensor, None]:
+    """A node sees one path of the tree, so plain attention would spend its time on the mask."""
+    outputs = []
+    for queries, rows in zip(query.split(_BLOCK, 2), mask.split(_BLOCK, 2), strict=True):
+        seen = rows[0, 0].any(0).nonzero()[:, 0]
+        keys, values = key.index_select(2, seen), value.index_select(2, seen)
+        output, _ = sdpa_attention_forward(module, queries, keys, values, rows[..., seen], **more)
+        outputs.append(output)
+    return torch.cat(outputs, 1), None
+
+
+transformers.AttentionInterface.register(_ATTENTION, _attend)
 
 
 class Tree:
@@ -48,17 +73,14 @@ class Tree:
     def logits(self, model: Any, nodes: Sequence[int], cache: Any = None) -> torch.Tensor:
         """What follows each of `nodes`. Only the nodes that `cache` lacks are read."""
         start = 0 if cache is None else cache.get_seq_length()
-        weight = next(model.parameters())
-        width, device = (len(self) + 7) // 8, weight.device
+        width, device = (len(self) + 7) // 8, next(model.parameters()).device
         rows = bytearray().join(bits.to_bytes(width, "little") for bits in self._ancestors[start:])
         packed = torch.frombuffer(rows, dtype=torch.uint8).to(device).view(-1, width, 1)
         seen = (packed >> torch.arange(8, dtype=torch.uint8, device=device) & 1).flatten(1).bool()
-        mask = torch.zeros(len(seen), len(self), dtype=weight.dtype, device=device)
-        mask.masked_fill_(~seen[:, : len(self)], torch.finfo(weight.dtype).min)
         output = model(
             input_ids=torch.tensor([self._tokens[start:]], device=device),
             position_ids=torch.tensor([self._depths[start:]], device=device),
-            attention_mask=mask[None, None],
+            attention_mask=seen[None, None, :, : len(self)],
             logits_to_keep=torch.tensor(nodes, device=device) - start,
             cache=cache,
             use_cache=cache is not None,
@@ -73,8 +95,11 @@ def token_scores(
     """The log-probability of each `scored` token of a padded batch, and the entropy at its place.
     Both are 0 elsewhere. A sequence's first token cannot be scored."""
     tree, parents = Tree(), []
-    for row, kept, wanted in zip(ids.cpu(), real.cpu(), scored.cpu(), strict=True):
-        path = tree.add(row[kept][:-1].tolist())
+    reads = [row[kept][:-1].tolist() for row, kept in zip(ids.cpu(), real.cpu(), strict=True)]
+    for read in sorted(reads):  # so that neighbours in the row have the same ancestors
+        tree.add(read)
+    for read, kept, wanted in zip(reads, real.cpu(), scored.cpu(), strict=True):
+        path = tree.add(read)
         parents += [n for n, want in zip(path, wanted[kept][1:].tolist(), strict=True) if want]
     nodes, which = torch.tensor(parents).unique(return_inverse=True)
     spread = (tree.logits(model, nodes.tolist()) / temperature).log_softmax(-1)

@@ -1,0 +1,128 @@
+"""What training claims that needs no language model: credit by forking, and PPO's exploit hunt.
+
+python -m benchmarks.training [forking] [ppo]
+"""
+
+import random
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import khata
+from benchmarks.timing import Result, report
+from khata.core.env import Env
+from khata.core.ladder import Band
+from khata.evaluation.statistics import estimate
+from khata.training.folder import StageFolder
+from khata.training.recipe import load_recipe
+
+SEEDS, STATES_PER_SEED = 100, 5
+FORKS = 8
+POLICIES = {"random": 0.0, "half-trained": 0.5}
+"""How often each takes the best decision on purpose. Otherwise it decides at random."""
+
+
+def _best(env: Env[Any]) -> int:
+    """The decision with the highest expected payoff, from the true PD."""
+    return env.episode.foresee()[0]
+
+
+def _draw(env: Env[Any], skill: float, chance: random.Random) -> int:
+    return _best(env) if chance.random() < skill else chance.randrange(3)
+
+
+def _hit(samples: list[tuple[int, float]], best: int) -> float:
+    """Whether the decision with the highest mean advantage is the best. A tie is shared, and a
+    group that holds one decision has no advantage, so it counts as a guess."""
+    returns = defaultdict(list)
+    for decision, value in samples:
+        returns[decision].append(value)
+    if len(returns) < 2:
+        return 1 / 3
+    means = {decision: round(fmean(values), 9) for decision, values in returns.items()}
+    leaders = [decision for decision, mean in means.items() if mean == max(means.values())]
+    return (best in leaders) / len(leaders)
+
+
+def _by_episode(env: Env[Any], seed: int, skill: float, chance: random.Random) -> dict[Any, list]:
+    """For each applicant and step, the decision and the return of each episode that met it."""
+    samples = defaultdict(list)
+    for _ in range(10 * FORKS):
+        env.reset(seed, "dev")
+        taken = {}
+        while not env.done:
+            state = env.episode.scene.step, env.episode.scene.tag
+            taken[state] = _draw(env, skill, chance)
+            env.step({"decision": taken[state]})
+        for state, decision in taken.items():
+            samples[state].append((decision, env.episode.book["total_reward"]))
+    return samples
+
+
+def _by_forking(env: Env[Any], skill: float, chance: random.Random) -> list[tuple[int, float]]:
+    decisions, returns = [_draw(env, skill, chance) for _ in range(FORKS)], {}
+    for decision in set(decisions):
+        fork = env.fork()
+        obs = fork.step({"decision": decision})
+        returns[decision] = obs.reward + env.curriculum().finish(fork, obs)
+    return [(decision, returns[decision]) for decision in decisions]
+
+
+def _hit_rates(env: Env[Any], seed: int, skill: float) -> tuple[float, float]:
+    """Of forks and of whole episodes, on the same states of one seed."""
+    chance = random.Random(seed)
+    whole, states = _by_episode(env, seed, skill, chance), []
+    env.reset(seed, "dev")
+    while not env.done:
+        samples = whole[env.episode.scene.step, env.episode.scene.tag]
+        if len(samples) == 10 * FORKS:  # only where whole episodes had their full ten times
+            states.append((env.fork(), samples))
+        env.step({"decision": _draw(env, skill, chance)})
+    states = chance.sample(states, min(STATES_PER_SEED, len(states)))
+    forked = fmean(_hit(_by_forking(state, skill, chance), _best(state)) for state, _ in states)
+    return forked, fmean(_hit(samples, _best(state)) for state, samples in states)
+
+
+def forking() -> Iterator[Result]:
+    for task in "credit/task1", "credit/task3":
+        for policy, skill in POLICIES.items():
+            rates = [_hit_rates(khata.make(task), seed, skill) for seed in range(SEEDS)]
+            forked, whole = map(fmean, zip(*rates, strict=True))
+            lead = estimate([one - other for one, other in rates])
+            yield Result(
+                f"Best decision picked, {task}, {policy} policy",
+                f"{forked:.1%} from {FORKS} forks (lead {lead.low:+.1%} to {lead.high:+.1%})",
+                f"{whole:.1%} from {10 * FORKS} episodes",
+                forked / whole,
+                Band(low=1.0),
+            )
+
+
+def ppo() -> Iterator[Result]:
+    from stable_baselines3 import PPO
+
+    from khata.training.ppo import POLICY, scores
+    from khata.training.run import train
+
+    for name, band in ("ppo", Band(0.70, 1.05)), ("ppo-blind", Band(high=0.10)):
+        recipe = load_recipe(name)
+        with tempfile.TemporaryDirectory() as out:
+            train(recipe, Path(out), say=lambda line: None)
+            minutes = 0.0
+            for index, stage in enumerate(recipe.stages):
+                folder = StageFolder(Path(out), recipe, index)
+                minutes += sum(line["seconds"] for line in folder.log()) / 60
+                model, env = PPO.load(folder.result / POLICY), khata.make(stage.tasks[0])
+                score = estimate(scores(model, env, "test"))
+                measured = f"{score.mean:.3f} ({score.low:.3f} to {score.high:.3f})"
+                label = f"{name}, after {stage.name}, {minutes:.1f} minutes"
+                yield Result(label, measured, "the oracle, 1", score.mean, band)
+
+
+if __name__ == "__main__":
+    parts = {"forking": forking, "ppo": ppo}
+    report("Training", [row for name in sys.argv[1:] or parts for row in parts[name]()])
