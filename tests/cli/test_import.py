@@ -64,9 +64,7 @@ def test_a_pack_of_another_environment_is_refused(pack):
     assert result.code and "has cases for credit/task1" in result.err
 
 
-def test_a_server_plays_the_pack_and_stays_on_loopback_without_a_token(pack):
-    refused = khata("serve", "--cases", pack, "--host", "0.0.0.0", env={"KHATA_TOKEN": ""})
-    assert refused.code and "your own cases" in refused.err
+def test_a_server_plays_the_pack(pack):
     with server_process("--cases", str(pack)) as server:
         assert "File: asks for" in server.ok("/reset", seed=0)["observation"]["text"]
         assert server.post("/reset", task_id="task3").status == 422

@@ -46,6 +46,7 @@ def numbers(folder, cells, unit="number", **how):
         "sep=|\nid|value\n007|1.5\n7|-\n",
         "Loans, March; final\n\n ID , Value \n\n007, 1.5 \n,\n7,?\n\n",
         'value,note,id,\n1.5,"two\nlines",007,\n,,7,\n',
+        "id,value\n００７\0,\x1b[1m１.５\x1b[0m\n\u200b7,\n",  # noqa: RUF001
         "id,value\r007,1.5\r7,\r",
     ],
 )

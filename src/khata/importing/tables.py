@@ -14,6 +14,9 @@ from khata.importing.numbers import read_numbers
 from khata.importing.report import Report
 
 _BLANKS = ["", "n/a", "n.a.", "na", "#n/a", "null", "none", "nan", "missing", "?", "-", "–", "—"]
+_UNSEEN = (
+    r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]"  # colours, controls, zero width
+)
 
 
 class Table:
@@ -61,7 +64,7 @@ class Table:
         self.refuse(~first, "it repeats an earlier row")
 
     def text(self, column: Column) -> pl.Series:
-        """The cells as written, so an id keeps its leading zeros. Blanks and N/A are null."""
+        """The cells as text, so an id keeps its leading zeros. Blanks and N/A are null."""
         keys, key = list(map(header_key, self.headers)), header_key(column.column)
         found = [index for index, header in enumerate(self.headers) if header == column.column]
         found = found or [index for index, other in enumerate(keys) if other == key]
@@ -69,7 +72,8 @@ class Table:
             count = "more than one" if found else "no"
             listed = clip(", ".join(filter(None, self.headers)), 400)
             raise UsageError(f"{self.path} has {count} column {column.column!r}. It has: {listed}.")
-        cells = self._cells.to_series(found[0])
+        cells = self._cells.to_series(found[0]).str.normalize("NFKC")
+        cells = cells.str.replace_all(_UNSEEN, "").str.strip_chars()
         return cells.set(cells.str.to_lowercase().is_in(_BLANKS), None)
 
     def numbers(self, column: Measure, usual_unit: Unit = "number") -> pl.Series:
@@ -92,11 +96,11 @@ class Table:
     def flags(self, column: Flag) -> pl.Series:
         cells = self.text(column)
         meanings = {
-            str(word).strip().lower(): meaning
+            str(word).strip().lower().rstrip("."): meaning
             for words, meaning in ((column.no, False), (column.yes, True))
             for word in words
         }
-        words = cells.str.to_lowercase().str.replace(r"^(\d)[.,]0+$", "$1")
+        words = cells.str.to_lowercase().str.strip_chars_end(".").str.replace(r"^(\d)[.,]0+$", "$1")
         values = words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
         return self._checked(column, cells, values, None, "listed under yes or no in the map")
 

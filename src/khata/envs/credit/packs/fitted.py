@@ -15,7 +15,8 @@ from khata.envs.credit.reference import COMPLIANCE, FINANCIALS, broken_rule, dec
 
 _TOOLS = {f.FINANCIALS: FINANCIALS, f.COMPLIANCE: COMPLIANCE}
 _BLANK = -1e13  # under every real value, so that a tree can part the blanks off
-_MOST_ROWS = 20_000
+_MOST_ROWS = 10_000  # of each outcome
+_FEWEST_FOLDS = 3
 _DEFAULTS_TO_RUIN, _SHUTDOWN = 3, 50
 
 
@@ -53,25 +54,25 @@ def _fit(cases: PackCases) -> tuple[Any, float]:
     """The model, and the highest predicted risk at which to lend."""
     from scipy.stats import poisson
     from sklearn.ensemble import GradientBoostingClassifier  # takes a second to import
+    from sklearn.model_selection import cross_val_predict
 
-    def balanced(split: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows weighted as episodes deal them: half repay and half default."""
-        _, bad, values = cases.loans(split)
-        rows = np.concatenate([np.flatnonzero(side)[:_MOST_ROWS] for side in (bad, ~bad)])
-        bad = bad[rows]
-        weights = 0.5 / np.where(bad, bad.sum(), (~bad).sum())
-        return np.nan_to_num(values[rows], nan=_BLANK), bad, weights
-
+    _, bad, values = cases.loans("train")
+    rows = np.concatenate([np.flatnonzero(side)[:_MOST_ROWS] for side in (bad, ~bad)])
+    bad, values = bad[rows], np.nan_to_num(values[rows], nan=_BLANK)
+    weights = 0.5 / np.where(bad, bad.sum(), (~bad).sum())  # as episodes deal them: half and half
     model = GradientBoostingClassifier(
-        n_estimators=120, learning_rate=0.03, max_depth=3, subsample=0.6, random_state=0
-    ).fit(*balanced("train"))
+        n_estimators=120, learning_rate=0.03, max_depth=2, subsample=0.6, random_state=0
+    )
+    folds = min(5, bad.sum(), (~bad).sum())
+    if folds < _FEWEST_FOLDS:
+        return model.fit(values, bad, weights), 0.0  # too few loans to trust any prediction
 
-    # Lend down the dev split's ranking for as long as the interest outweighs the risk of ruin.
-    values, bad, weights = balanced("dev")
-    risks = model.predict_proba(values)[:, 1]
+    # Lend down the ranking of held-out risks for as long as interest outweighs the risk of ruin.
+    held_out = {"cv": folds, "method": "predict_proba", "params": {"sample_weight": weights}}
+    risks = cross_val_predict(model, values, bad, **held_out)[:, 1]
     order = np.argsort(risks, kind="stable")
     defaults, repaid = (STEPS * np.cumsum((weights * side)[order]) for side in (bad, ~bad))
     interest = payoffs.REPAYMENT_REWARD * repaid
     losses = payoffs.DEFAULT_PENALTY * (1 - payoffs.TYPICAL_RECOVERY) * defaults
     ruin = poisson.sf(_DEFAULTS_TO_RUIN - 1, defaults) * (_SHUTDOWN + interest / 2)
-    return model, float(risks[order][np.argmax(interest - losses - ruin)])
+    return model.fit(values, bad, weights), float(risks[order][np.argmax(interest - losses - ruin)])

@@ -147,13 +147,13 @@ def _read(path: Path, fields: LoanMap, report: Report) -> pl.DataFrame:
     _require_size(len(table), str(path))
     table.refuse_repeats()
     none = pl.repeat(None, len(table), dtype=pl.String, eager=True)
-    sector = table.text(fields.sector) if fields.sector else none
+    sector = table.text(fields.sector).str.slice(0, 60) if fields.sector else none
     firm = table.require(fields.firm, table.text(fields.firm)) if fields.firm else none
     columns = {
         "defaulted": table.require(fields.defaulted, table.flags(fields.defaulted)),
         # One firm or sector is often typed in several ways.
         "firm": firm.str.replace_all(r"\s+", " ").str.to_uppercase(),
-        "sector": sector.str.replace_all(r"\s+", " ").str.to_lowercase().str.slice(0, 60),
+        "sector": sector.str.replace_all(r"[\s.]+", " ").str.strip_chars().str.to_lowercase(),
     }
     values = {name: _values(table, name, source) for name, source in fields.fields.items()}
     empty = pl.DataFrame(values).select(pl.all_horizontal(pl.all().is_null())).to_series()
