@@ -162,3 +162,13 @@ def test_a_judged_run_is_reported_without_asking_the_judge_again(tmp_path):
     assert "A judge model had a share in the stored score" in text
     assert f"Seed 0: {number(episode['score'])}" in text
     assert text.count("draft_demand_letter(") == 3  # the rules alone would stop after one
+
+
+def test_a_long_run_replays_its_first_seeds_only_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(report, "REPLAYS", 22)
+    monkeypatch.setattr(report, "TRANSCRIPTS", 2)
+    agent = "--agent", "always-reject", "--no-baselines"
+    succeeds("eval", "credit/task1", *agent, "--episodes", 25, "--out", tmp_path)
+    text = read(tmp_path).text
+    assert "replays of 22 of the 25 episodes" in text
+    assert f"of {22 * 50:,} Approval rate 0%" in text

@@ -19,7 +19,7 @@ from khata.evaluation.summary import Row, Tally
 REPORT = "report.html"
 TRANSCRIPTS = 100
 """For the whole page, shared out among its agents and tasks."""
-REPLAYS = 1000
+REPLAYS = 200
 """Likewise, for the environments' overviews."""
 FEW_PROBES = 3
 """A task with more than these is a whole ladder, whose probes get their scores and no more."""
