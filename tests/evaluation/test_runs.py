@@ -183,7 +183,8 @@ def test_a_bank_is_used_frozen_and_only_in_its_own_environment(tmp_path, server)
     assert bank.read_text() == saved
     assert "memory: bank" in khata(*served(server, TASK, tmp_path / "credit")).err
 
-    succeeds(*served(server, "investigation/task_easy", tmp_path / "other"), "--memory", bank)
+    other = served(server, "investigation/task_easy", tmp_path / "other")
+    assert "no lesson for investigation" in succeeds(*other, "--memory", bank).out
     assert HEADING not in server.requests[-1].messages[0]["content"]
 
 

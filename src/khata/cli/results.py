@@ -5,8 +5,10 @@ from pathlib import Path
 
 from rich.table import Table
 
+from khata.agents.reflection import MemoryBank
 from khata.cli import terminal
 from khata.cli.terminal import figure, interval
+from khata.core.registry import get_task
 from khata.evaluation.plan import Plan
 from khata.evaluation.store import FAILURES, MEMORY_BANK
 from khata.evaluation.summary import Row, Summary
@@ -29,6 +31,9 @@ def print_opening(plan: Plan, folder: Path, stderr: bool) -> None:
     first = f"Model: {'; '.join(places)}" if places else "Khata calls no model"
     first += "".join(judges) + (f"; environments at {plan.env_url}" if plan.env_url else "")
     second = f"Playing {plan.size:,} episodes of the {plan.split} split into {folder}"
+    for environment in dict.fromkeys(get_task(task).environment for task in plan.tasks):
+        if plan.memory and not plan.memory.top(environment):
+            second += f"\nThe memory bank has no lesson for {environment}."
     terminal.console(stderr).print(f"{first}.\n{second}", soft_wrap=True)
 
 
@@ -42,7 +47,9 @@ def print_summary(
     for note in _notes(summary):
         out.print(note, soft_wrap=True)
     if (folder / MEMORY_BANK).exists():
-        out.print(f"Use the lessons with --memory {folder / MEMORY_BANK}", soft_wrap=True)
+        learned = any(MemoryBank.load(folder / MEMORY_BANK).lessons.values())
+        use = f"Use the lessons with --memory {folder / MEMORY_BANK}"
+        out.print(use if learned else "These episodes gave no lesson.", soft_wrap=True)
     out.print(f"The run is in {folder}", soft_wrap=True)
 
 

@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from khata.cli.options import key_values
+from khata.cli.options import Cases, key_values
 
 
 def train(
     recipe: Annotated[
-        str, typer.Argument(metavar="RECIPE", help="cpu-small, gpu-7b, ppo, or a TOML file.")
+        str,
+        typer.Argument(metavar="RECIPE", help="cpu-small, gpu-7b, ppo, ppo-blind or a TOML file."),
     ],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder. By default, runs/RECIPE.")
@@ -27,12 +28,13 @@ def train(
     env_url: Annotated[
         str | None, Option(metavar="URL", help="Play online stages through this Khata server.")
     ] = None,
+    cases: Cases = None,
 ) -> None:
     """Train a model by a recipe. Repeat a command to resume its run."""
     from khata.agents.endpoints import checked_url
-    from khata.training.recipe import load_recipe
+    from khata.training.recipe import load_recipe, on_pack
 
-    chosen = load_recipe(recipe, key_values(changes, "--set"))
+    chosen = load_recipe(recipe, (on_pack(cases) if cases else {}) | key_values(changes, "--set"))
     folder = out or Path("runs", Path(recipe).stem)
 
     from khata.training import run
