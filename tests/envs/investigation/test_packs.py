@@ -244,6 +244,7 @@ def test_a_column_that_gives_the_label_away_is_refused(folder):
         (FILES, 'date = "Date"', "", "map either date, or day"),
         (FILES, '"Amount"', '{ column = "Amount", unit = "percent" }', "unit of amount"),
         (FILES, 'account = "Account"', 'account = "Case"', "Too few cases: 0"),
+        (FILES, 'date = "Date"', 'date = "Narration"', "No transaction in .* could be used"),
         ((*FILES, FILES[0]), "", "", "only one file may"),
     ],
 )
@@ -299,7 +300,10 @@ def test_amlsim_plays_and_the_checker_names_its_shortcut(outside_data, tmp_path)
         ]
     assert len(members) == len(set(members)) > 1_500
 
-    leaky = tmp_path / "leaky.toml"
+
+@pytest.mark.slow
+def test_amlsims_fraud_step_is_refused(outside_data, tmp_path):
+    files, leaky = sorted(outside_data.glob("amlsim_*.csv")), tmp_path / "leaky.toml"
     leaky.write_text((EXAMPLES / "amlsim.toml").read_text() + 'status = "fraudStep"\n')
     with pytest.raises(UsageError, match="fraudStep gives the outcome away"):
-        import_pack("investigation", files, leaky, pack, Report())
+        import_pack("investigation", files, leaky, tmp_path / "pack", Report())

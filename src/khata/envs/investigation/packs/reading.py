@@ -48,6 +48,8 @@ def read_records(files: Sequence[Path], fields: LedgerMap, report: Report) -> Re
     if holders:
         accounts = accounts.filter(holders[0].kept)
     rows = pl.concat(_transactions(table, fields.transactions) for table in ledgers)
+    if rows.is_empty():
+        raise UsageError(f"No transaction in {ledgers[0].path} could be used.")
     if fields.transactions.id and len(unique := rows.unique()) < len(rows):
         report.notes.append(f"{len(rows) - len(unique):,} transactions stand in several files.")
         rows = unique
