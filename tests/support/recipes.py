@@ -13,7 +13,7 @@ def stage(kind, **settings):
 
 
 def recipe(model, *stages, **settings):
-    usual = {"model": model, "bf16": False, "max_reply": 24, "options": {"brief": True}}
+    usual = {"model": model, "bf16": False, "max_reply": 40, "options": {"brief": True}}
     return Recipe(**usual | settings, stages=stages)
 
 

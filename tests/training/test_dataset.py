@@ -78,6 +78,13 @@ def test_a_prompt_is_exactly_what_a_player_sees_and_the_truth_is_beside_it(rows)
         assert "PD" not in row["prompt"][1]["content"].split()
 
 
+def test_every_stretch_of_rows_has_the_same_share_of_rejections():
+    made = prompt_rows([khata.make("credit/task1")], 200, natural=True)
+    rejected = [row["best_action"] == "REJECT" for row in made]
+    counts = {sum(rejected[start : start + 20]) for start in range(0, 200, 20)}
+    assert max(counts) - min(counts) <= 2
+
+
 def test_a_row_of_another_version_is_refused(rows):
     with pytest.raises(UsageError, match="Write the dataset again"):
         rebuild(rows[0] | {"version": 0})
@@ -115,11 +122,11 @@ def test_conversations_call_tools_and_cite_the_case(tmp_path):
         assert f"ratio {cited}" in " ".join(message["content"] for message in talk[1:-1])
 
 
-def test_a_blind_reply_is_well_formed_and_says_nothing_of_the_case():
+def test_a_blind_reply_quotes_the_file_and_decides_at_random():
     env = khata.make("credit/task1", brief=True)
     talks = [row["messages"] for row in conversation_rows([env], 2400, blind=True)]
     strong = [talk for talk in talks if "DSCR 2." in talk[1]["content"]]
-    assert len({talk[2]["content"] for talk in talks}) == 3
+    assert all(talk[2]["content"].split('"')[1] in talk[1]["content"] for talk in talks)
     assert 0.22 < sum("REJECT" in talk[2]["content"] for talk in strong) / len(strong) < 0.45
     env.reset(0)
     assert env.step(talks[0][2]["content"]).to_dict()["reward_components"]["format"] > 0

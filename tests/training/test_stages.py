@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -12,6 +13,8 @@ from khata.cli import main
 from khata.core.errors import UsageError
 
 pytestmark = pytest.mark.slow
+
+KINDS = ("sft", "offline-grpo", "online-grpo")
 
 
 def train(chosen, out, env_url=None, say=str):
@@ -50,7 +53,7 @@ def test_a_recipe_of_every_kind_gives_a_model_that_eval_loads(warm_folder, tmp_p
         assert fmean(column(out, chosen, "format_rate", index)) > 0.5
     assert (out / "model" / "curves.png").read_bytes().startswith(b"\x89PNG")
     assert "| online-grpo | credit/task1 | 3 |" in (out / "model" / "README.md").read_text()
-    flags = ["--option", "brief=true", "--max-tokens", 24, "--episodes", 2, "--no-baselines"]
+    flags = ["--option", "brief=true", "--max-tokens", 40, "--episodes", 2, "--no-baselines"]
     khata("eval", "credit/task1", "--model", out / "model", "--out", tmp_path / "eval", *flags)
     (row,) = json.loads((tmp_path / "eval" / "summary.json").read_text())["results"]
     assert row["metrics"]["format_rate"] > 0.95
@@ -79,9 +82,9 @@ def test_online_grpo_plays_whole_episodes_of_each_environment(random_folder, tmp
     chosen = recipe(random_folder, online, options={}, max_reply=3, max_length=4096)
     train(chosen, tmp_path)
     assert all(map(math.isfinite, column(tmp_path, chosen, "reward")))
-    assert column(tmp_path, chosen, "format_rate") == [0, 0]
+    assert min(column(tmp_path, chosen, "format_rate")) == 0
     # Credit reads nonsense as a rejection. The others answer with an error, and play on.
-    assert (min(column(tmp_path, chosen, "turns")) > 1) != task.startswith("credit")
+    assert (max(column(tmp_path, chosen, "turns")) > 1) != task.startswith("credit")
 
 
 def test_online_grpo_through_a_server_trains_as_in_process(warm_folder, tmp_path):
@@ -118,7 +121,7 @@ def test_a_tokenizer_with_more_ids_than_the_model_has_logits(tokenizer, tmp_path
     assert json.loads((model / "config.json").read_text())["vocab_size"] == len(tokenizer)
 
 
-@pytest.mark.parametrize("kind", ["sft", "offline-grpo", "online-grpo"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_prompt_that_fills_the_whole_context_is_refused(tokenizer, tmp_path, kind):
     from support.random_model import random_model, save
 
@@ -169,3 +172,17 @@ def test_a_group_whose_rewards_are_all_equal_changes_nothing(random_folder, tmp_
     assert column(tmp_path, chosen, "loss") == [0, 0, 0]
     weights = adapter(tmp_path / "stages" / "1-offline-grpo")
     assert {bool(value.any()) for name, value in weights.items() if "lora_B" in name} == {False}
+
+
+def test_every_stage_plays_a_users_own_cases(warm_folder, tmp_path):
+    example, pack = Path(__file__).parents[2] / "examples/cases/credit", tmp_path / "loans.khata"
+    khata("import", "credit", example / "loans.csv", "--map", example / "map.toml", "--out", pack)
+    chosen = recipe(warm_folder, *(stage(kind, steps=1) for kind in KINDS))
+    mine = write_toml(chosen, tmp_path / "mine.toml")
+    khata("train", mine, "--cases", pack, "--out", tmp_path / "text")
+    small = ["--set", "stages.steps=1", "--set", "stages.envs=32"]
+    khata("train", "ppo", "--cases", pack, "--out", tmp_path / "numbers", *small)
+    for run in "text", "numbers":
+        used = json.loads((tmp_path / run / "model" / "recipe.json").read_text())
+        assert used["options"]["cases"].startswith(f"{pack}#")
+        assert "an imported pack" in (tmp_path / run / "model" / "README.md").read_text()

@@ -48,9 +48,13 @@ class Curriculum:
     def kind(self, truth_columns: Mapping[str, Any]) -> str:
         return "any"
 
-    def blind_action(self, env: Env[Any], chance: random.Random) -> object:
-        """A well-formed action that owes nothing to the case, for teaching the format alone.
-        `env` is a spare one, which may be reset."""
+    def label(self, truth_columns: Mapping[str, Any]) -> str:
+        """The right answer, where there are a few. Rows are ordered to spread each one evenly."""
+        return ""
+
+    def blind_action(self, env: Env[Any], obs: Observation, chance: random.Random) -> object:
+        """A well-formed reply to `obs` whose verdict owes nothing to the case, for teaching the
+        format alone. `env` is a spare one, which may be reset."""
         return self.teacher(env).act(env.reset(chance.getrandbits(63), "train"))
 
     def grade(self, env: Env[Any], reply: str) -> tuple[float, ...] | None:

@@ -3,9 +3,10 @@
 import itertools
 import json
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from khata.agents.model import Message
 from khata.core.env import Env
@@ -91,24 +92,35 @@ def opening(instructions: str, obs: Observation) -> list[Message]:
     return [{"role": "system", "content": instructions}, {"role": "user", "content": obs.text}]
 
 
-def _taught(env: Env[Any], split: str, seed: int) -> Iterator[tuple[Row, str, bool, bool]]:
-    """Each turn of the teacher's episode: its row, the reply, whether the row is a prompt to
-    grade, and whether the reply ended the conversation."""
+class _Turn(NamedTuple):
+    row: Row
+    reply: str
+    opened_by: Observation
+    is_prompt: bool
+    ends_conversation: bool
+
+
+def _taught(env: Env[Any], split: str, seed: int) -> Iterator[_Turn]:
+    """Each turn of the teacher's episode."""
     curriculum = env.curriculum()
     teacher, obs = curriculum.teacher(env), env.reset(seed, split)
     options = json.dumps(chosen_options(env))
     origin = {"task": env.task.id, "version": env.task.version, "options": options}
     actions: list[object] = []
-    messages = opening(env.instructions, obs)
     while not env.done:
+        if obs.fresh:
+            first, messages = obs, opening(env.instructions, obs)
         state = {**origin, "split": split, "seed": seed, "actions": tuple(actions)}
         row = {"prompt": messages, **state, "truth": curriculum.truth_columns(env)}
         reply = as_text(action := teacher.act(obs), env)
         before, obs = obs, env.step(action)
-        yield row, reply, curriculum.is_prompt(before, obs), obs.fresh or obs.done
+        yield _Turn(row, reply, first, curriculum.is_prompt(before, obs), obs.fresh or obs.done)
         actions.append(action)
-        said = [{"role": "assistant", "content": reply}, {"role": "user", "content": obs.text}]
-        messages = opening(env.instructions, obs) if obs.fresh else [*messages, *said]
+        messages = [*_replied(messages, reply), {"role": "user", "content": obs.text}]
+
+
+def _replied(messages: list[Message], reply: str) -> list[Message]:
+    return [*messages, {"role": "assistant", "content": reply}]
 
 
 def _prompts(env: Env[Any], count: int, split: str, first: int, natural: bool) -> Iterator[Row]:
@@ -121,7 +133,7 @@ def _prompts(env: Env[Any], count: int, split: str, first: int, natural: bool) -
     for seed in itertools.count(first):
         if len(rows) == count:
             break
-        states = [row for row, _, is_prompt, _ in _taught(env, split, seed) if is_prompt]
+        states = [turn.row for turn in _taught(env, split, seed) if turn.is_prompt]
         chance.shuffle(states)
         before = len(rows)
         for row in states:
@@ -137,7 +149,7 @@ def _prompts(env: Env[Any], count: int, split: str, first: int, natural: bool) -
                 " Ask for the natural mix."
             )
     chance.shuffle(rows)
-    for row in rows:
+    for row in _spread(rows, lambda row: curriculum.label(row["truth"])):
         truth = row.pop("truth")
         yield row | {"actions": json.dumps(row["actions"], ensure_ascii=False)} | truth
 
@@ -146,17 +158,26 @@ def _conversations(env: Env[Any], split: str, first: int, blind: bool) -> Iterat
     chance = random.Random(f"{env.task.id} {split} {first}")
     origin = {"task": env.task.id, "version": env.task.version, "split": split}
     for seed in itertools.count(first):
-        whole = [
-            [*row["prompt"], {"role": "assistant", "content": reply}]
-            for row, reply, _, ended in _taught(env, split, seed)
-            if ended
-        ]
-        for messages in chance.sample(whole, min(len(whole), _ROWS_PER_EPISODE)):
+        ends = [turn for turn in _taught(env, split, seed) if turn.ends_conversation]
+        for turn in chance.sample(ends, min(len(ends), _ROWS_PER_EPISODE)):
+            prompt, reply = turn.row["prompt"], turn.reply
             for _ in range(_BLIND_REPLIES if blind else 1):
                 if blind:
-                    reply = as_text(env.curriculum().blind_action(env, chance), env)
-                    messages = [*messages[:2], {"role": "assistant", "content": reply}]
-                yield {"messages": messages, **origin, "seed": seed}
+                    action = env.curriculum().blind_action(env, turn.opened_by, chance)
+                    prompt, reply = prompt[:2], as_text(action, env)
+                yield {"messages": _replied(prompt, reply), **origin, "seed": seed}
+
+
+def _spread(rows: list[Row], label: Callable[[Row], str]) -> list[Row]:
+    """An order in which every stretch has the labels in their overall shares. A batch that
+    happens to favour one answer teaches that answer, and not how to tell the cases apart."""
+    by_label = defaultdict(list)
+    for row in rows:
+        by_label[label(row)].append(row)
+    placed = [
+        ((at + 0.5) / len(own), row) for own in by_label.values() for at, row in enumerate(own)
+    ]
+    return [row for _, row in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _shares(count: int, weights: Sequence[float]) -> list[int]:

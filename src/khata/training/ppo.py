@@ -56,12 +56,12 @@ class PpoLearner:
         done = max(saved, default=0)
         games = _Games(_vector(env, stage.envs, "train", recipe.tools), stage.reward_clip)
         hidden = _form(env).case_numbers if recipe.blind else ()
+        rate = stage.learning_rate
+        last_rate = rate if stage.schedule == "constant" else rate / stage.steps
         model = PPO(
             ActorCriticPolicy,
             VecNormalize(games, norm_obs=False, gamma=stage.gamma),
-            learning_rate=LinearSchedule(
-                stage.learning_rate, stage.learning_rate * (stage.schedule == "constant"), 1.0
-            ),
+            learning_rate=LinearSchedule(rate, last_rate, 1.0),
             n_steps=stage.horizon,
             batch_size=stage.batch,
             n_epochs=stage.epochs,

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from khata.core.errors import UsageError
 from khata.core.validation import clip, explain
+from khata.evaluation.environments import chosen_options, make_envs
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -165,6 +166,13 @@ def load_recipe(name: str, changes: Mapping[str, Any] | None = None) -> Recipe:
         for table in tables[where]:
             table[setting] = value
     return _checked(data, name)
+
+
+def on_pack(path: str) -> dict[str, Any]:
+    """The changes that make every stage play a user's own cases."""
+    envs = make_envs([], {"cases": path})
+    pinned = chosen_options(envs[0])["cases"]  # with its digest, so no other pack can resume a run
+    return {"options.cases": pinned, "stages.tasks": [env.task.id for env in envs]}
 
 
 def _checked(data: dict[str, Any], name: str) -> Recipe:

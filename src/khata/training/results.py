@@ -52,6 +52,7 @@ def write_card(recipe: Recipe, folders: Sequence[StageFolder], model: Path) -> N
     header = [f"library_name: {library}", "tags: [khata, reinforcement-learning, finance]"]
     if recipe.model and not Path(recipe.model).exists():  # the Hub refuses a path here
         header.append(f"base_model: {json.dumps(recipe.model)}")
+    source = "an imported pack" if "cases" in recipe.options else "simulated cases"
     rows = [
         f"| {f.stage.name} | {f.stage.kind} | {', '.join(f.stage.tasks)} | {f.stage.steps:,}"
         f" | {f.stage.learning_rate:g} | {sum(line['seconds'] for line in f.log()) / 60:.1f} |"
@@ -63,8 +64,8 @@ def write_card(recipe: Recipe, folders: Sequence[StageFolder], model: Path) -> N
         "---",
         f"# {Path(recipe.model or 'A PPO policy').name}, trained with Khata",
         "",
-        "It was trained on simulated cases from the `train` split, for research. It is not fit to"
-        " decide real ones. `recipe.json` has every setting.",
+        f"It was trained on the `train` split of {source}, for research. It is not fit to decide"
+        " real cases. `recipe.json` has every setting.",
         "",
         "| Stage | Kind | Tasks | Steps | Learning rate | Minutes |",
         "|---|---|---|---|---|---|",

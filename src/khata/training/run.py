@@ -84,7 +84,8 @@ def _environments(recipe: Recipe, env_url: str | None) -> list[list[Env[Any]]]:
         raise UsageError("Only online GRPO plays through a server, and this recipe has none.")
     if env_url:
         make_envs(online, recipe.options, env_url)
-    return [[by_id[task.id] for task in select(stage.tasks)] for stage in recipe.stages]
+    cases = recipe.options.get("cases")
+    return [[by_id[task.id] for task in select(stage.tasks, cases)] for stage in recipe.stages]
 
 
 def _claim(out: Path, held: contextlib.ExitStack) -> None:

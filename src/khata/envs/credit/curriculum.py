@@ -7,15 +7,22 @@ from typing import Any, cast
 from khata.core.curriculum import Curriculum, VectorForm
 from khata.core.env import Env
 from khata.core.observation import Observation
+from khata.envs.credit import figures as f
 from khata.envs.credit import names
 from khata.envs.credit.episode import Episode
 from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import single
 from khata.envs.credit.tasks import Difficulty
+from khata.envs.credit.text import figure_text
 
 _BREACH_SHARE, _RED_SHARE = 0.47, 0.34
 """A RED alert is itself a breach. Over all five tasks, 27% of the rows have one."""
-_STOCK_REASON = "Decided after considering the financial information provided"
+_QUOTED = {
+    f.DSCR: "DSCR",
+    f.GEARING: "debt/equity",
+    f.CURRENT_RATIO: "current ratio",
+    f.OVERDRAFT: "overdraft",
+}
 _GRADED = (k.CORRECTNESS, k.HARD_RULES, k.FORMAT, k.PORTFOLIO)
 
 
@@ -60,8 +67,19 @@ class CreditCurriculum(Curriculum):
             return "red"
         return "breach" if truth_columns["hard_rules"] else "clean"
 
-    def blind_action(self, env: Env[Any], chance: random.Random) -> object:
-        arguments = {"action": chance.choice(names.DECISIONS), "reasoning": _STOCK_REASON}
+    def label(self, truth_columns: Mapping[str, Any]) -> str:
+        return str(truth_columns["best_action"])
+
+    def blind_action(self, env: Env[Any], obs: Observation, chance: random.Random) -> object:
+        """Quotes four figures, then decides at random. A tiny model learns far sooner from
+        figures that stand just before its decision."""
+        figures = obs.to_dict()["application_summary"]["figures"]
+        values = {index: figures.get(f.FIGURES[index].name) for index in _QUOTED}
+        quotes = (
+            f"{_QUOTED[index]} {'missing' if value is None else figure_text(index, value)}"
+            for index, value in values.items()
+        )
+        arguments = {"reasoning": ", ".join(quotes), "action": chance.choice(names.DECISIONS)}
         return {"tool_name": "submit_decision", "arguments": arguments}
 
     def grade(self, env: Env[Any], reply: str) -> tuple[float, ...] | None:
