@@ -129,7 +129,13 @@ def test_mail_saved_in_any_way_gives_the_same_pack(tmp_path, pack, saver):
 def test_json_lines_give_the_same_pack(tmp_path, pack, key, write):
     records = [{**headers, key: write(text)} for headers, text in messages()]
     path = tmp_path / "mail.jsonl"
-    path.write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, records)), encoding="utf-8")
+    path.write_text("\ufeff" + "\r\n\r".join(map(json.dumps, records)), encoding="utf-8")
+    assert imported(tmp_path, [path])[0].read_bytes() == pack.read_bytes()
+
+
+def test_lines_padded_on_the_way_give_the_same_pack(tmp_path, pack):
+    path = tmp_path / "mail.mbox"
+    path.write_bytes(b"\r\n".join(line and line + b" " for line in MBOX.read_bytes().splitlines()))
     assert imported(tmp_path, [path])[0].read_bytes() == pack.read_bytes()
 
 
@@ -282,6 +288,12 @@ def test_mail_newer_than_the_rates_asks_for_a_table(tmp_path):
     (tmp_path / "rates.csv").write_text("effective_date,rate\n2026-12-31,5.5")
     env = khata.make("dispute/chain", cases=cases, bank_rates=tmp_path / "rates.csv")
     assert score(env, Oracle(env), 0, "test") == 1
+
+
+def test_unreadable_mail_names_its_own_cause(tmp_path):
+    (tmp_path / "mail.jsonl").write_text("[{}]")
+    with pytest.raises(UsageError, match="line 1: it is not one JSON object"):
+        imported(tmp_path, [tmp_path / "mail.jsonl"])
 
 
 def test_too_few_cases(tmp_path):

@@ -1,5 +1,6 @@
 """An email's text in one form, whether it was saved as plain text or as HTML."""
 
+import quopri
 import re
 import unicodedata
 from email.message import Message
@@ -12,6 +13,7 @@ from inscriptis.model.config import ParserConfig
 MAX_MARKUP_CHARS = 1_000_000
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufeff]")
 _SOFT_BREAK = re.compile(r"(?m)(?<!^--) \r?\n(?:>+ ?)?")
+_TRANSFERS = ("7bit", "8bit", "binary", "base64", "quoted-printable")
 _QUOTES = ParserConfig(annotation_rules={"blockquote": ["quote"]})
 
 
@@ -52,9 +54,7 @@ def message_text(part: Message, encoding: str) -> str:
     kind = part.get_content_type()
     if kind not in ("text/plain", "text/html") or part.get_content_disposition() == "attachment":
         return ""
-    payload, charset = part.get_payload(decode=True), part.get_content_charset(encoding)
-    if not isinstance(payload, bytes) or any("Base64" in type(d).__name__ for d in part.defects):
-        raise ValueError("its text is damaged")
+    payload, charset = _payload(part), part.get_content_charset(encoding)
     try:
         text = payload.decode(charset)
     except (UnicodeError, LookupError):
@@ -66,3 +66,18 @@ def message_text(part: Message, encoding: str) -> str:
     if str(part.get_param("format")).lower() == "flowed":
         return _SOFT_BREAK.sub("" if str(part.get_param("delsp")).lower() == "yes" else " ", text)
     return text
+
+
+def _payload(part: Message) -> bytes:
+    """The standard library leaves text undecoded where a mail server has padded its lines."""
+    transfer = str(part.get("Content-Transfer-Encoding", "8bit")).strip().lower()
+    del part["Content-Transfer-Encoding"]
+    if transfer == "base64":
+        part["Content-Transfer-Encoding"] = transfer
+    payload = part.get_payload(decode=True)
+    is_damaged = any("Base64" in type(defect).__name__ for defect in part.defects)
+    if not isinstance(payload, bytes) or is_damaged or transfer not in _TRANSFERS:
+        raise ValueError("its text is damaged, or in an unknown transfer encoding")
+    if transfer == "quoted-printable":
+        return quopri.decodestring(b"\n".join(line.rstrip() for line in payload.splitlines()))
+    return payload

@@ -58,7 +58,7 @@ def read_mail(
 ) -> list[Mail]:
     """`shown` names the headers that the agent sees."""
     mails: list[Mail] = []
-    loose = []
+    loose, earlier = [], len(report.files)
     for path in paths:
         if path.is_dir():
             loose += sorted(file for file in path.rglob("*") if file.suffix.lower() == ".eml")
@@ -74,6 +74,9 @@ def read_mail(
         _require_count(len(loose))
         mails += _messages(map(_eml, loose), shown, how, report.tally(".eml files", "message"))
     _require_count(len(mails))
+    if not mails:
+        causes = [line for tally in report.files[earlier:] for line in tally.refusals()]
+        raise UsageError(f"No email could be read: {causes[0] if causes else 'there is none'}.")
     return mails
 
 
@@ -144,7 +147,7 @@ def _email(headers: dict[str, str], body: str, sent_on: date) -> Email:
 def _json_lines(path: Path, shown: Sequence[str], how: Format, report: Report) -> Iterator[Mail]:
     tally = report.tally(path.name, "line")
     records: dict[int, dict[str, str]] = {}
-    for number, line in enumerate(read_text(path, how).split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path, how)), 1):
         if line.strip():
             tally.read += 1
             _require_count(tally.read)
