@@ -245,6 +245,7 @@ def test_a_column_that_gives_the_label_away_is_refused(folder):
         (FILES, '"Amount"', '{ column = "Amount", unit = "percent" }', "unit of amount"),
         (FILES, 'account = "Account"', 'account = "Case"', "Too few cases: 0"),
         (FILES, 'date = "Date"', 'date = "Narration"', "No transaction in .* could be used"),
+        (FILES, '"Opened"', '"Branch"', "No account in .* could be used"),
         ((*FILES, FILES[0]), "", "", "only one file may"),
     ],
 )

@@ -47,6 +47,8 @@ def read_records(files: Sequence[Path], fields: LedgerMap, report: Report) -> Re
     labels = _labels(labelled[0], fields.labels)
     if holders:
         accounts = accounts.filter(holders[0].kept)
+        if accounts.is_empty():
+            raise UsageError(f"No account in {holders[0].path} could be used.")
     rows = pl.concat(_transactions(table, fields.transactions) for table in ledgers)
     if rows.is_empty():
         raise UsageError(f"No transaction in {ledgers[0].path} could be used.")
@@ -160,6 +162,7 @@ def _accounts(table: Table | None, fields: Accounts | None) -> pl.DataFrame:
     opened = fields.registration_date
     columns = {name: _words(table, column) for name, column in fields} | {
         "id": _ids(table, fields.id),
+        "device_id": _words(table, fields.device_id).str.to_uppercase(),
         "balance": table.numbers(fields.balance, "rupees").round(2)
         if fields.balance
         else _nulls(table, pl.Float64),
