@@ -69,6 +69,9 @@ def money_faults(letter: Letter, facts: Facts, owed: Interest | None) -> Iterato
     has_principal = states(facts.amount)
     rupees = {int(hit.value.amount) for hit in hits} - {int(facts.amount)}
     faults = {_fault(hit, facts.amount, rupees, has_principal, owed) for hit in wrong}
+    has_interest = bool(owed and states(owed.interest, owed.total))
+    if owed and not has_interest and Fault.WRONG_FIGURE in faults:  # it stands in for the interest
+        faults = faults - {Fault.WRONG_FIGURE} | {Fault.WRONG_INTEREST}
     yield from faults
     # One wrong step spoils each later row of a working, so rows are not counted.
     in_working = Fault.WRONG_INTEREST in faults
@@ -77,7 +80,7 @@ def money_faults(letter: Letter, facts: Facts, owed: Interest | None) -> Iterato
         yield Fault.MANY_FIGURES
     if not (has_principal or Fault.WRONG_SUM in faults or (owed and states(owed.total))):
         yield Fault.NO_SUM
-    if owed and not states(owed.interest, owed.total):
+    if owed and not has_interest:
         yield Fault.NO_INTEREST
 
 

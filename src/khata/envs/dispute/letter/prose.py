@@ -22,6 +22,8 @@ _JOINERS = _words("and or but if unless because nor")
 _GLUE = (
     _ARTICLES | _PREPOSITIONS | _AUXILIARIES | _SUBJECTS | _JOINERS
     | _words("a you us me it them this that these those which not no as so since please kindly all")
+    | _words("although though while when where whereas whether than then there therefore thereof")
+    | _words("any each every such some till until before after beyond over between through despite")
 )  # fmt: skip
 _VERBS = (
     _AUXILIARIES | _SUBJECTS
