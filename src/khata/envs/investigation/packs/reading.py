@@ -178,7 +178,7 @@ def _accounts(table: Table | None, fields: Accounts | None) -> pl.DataFrame:
 
 
 def _labels(table: Table, fields: Labels) -> pl.DataFrame:
-    words = _words(table, fields.case_type).str.to_lowercase()
+    words = _words(table, fields.case_type).str.to_lowercase().str.strip_chars(" .")
     frame = pl.DataFrame(
         {
             "id": _ids(table, fields.account),
