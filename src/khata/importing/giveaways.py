@@ -23,6 +23,11 @@ def refuse_giveaway(header: str, values: pl.Series, bad: pl.Series) -> None:
 
     frame = pl.DataFrame({"value": values, "bad": outcome}).drop_nulls()
     counts = frame.group_by("value").agg(size=pl.len(), hits=pl.col("bad").sum())
+    # Such as a date of default, or a sum recovered: one stand-in value for every good row.
+    others = counts.sort(pl.col("size") - pl.col("hits"), "value").head(-1)
+    size, hits = (np.array([others[name].sum()]) for name in ("size", "hits"))
+    _judge(header, "its values", size, hits, outcome, purity=0.99, reach=0.1)
+
     if values.dtype == pl.String:  # order the words by their share of bad rows
         counts = counts.filter(pl.col("size") >= 10).sort(pl.col("hits") / pl.col("size"), "value")
     else:

@@ -240,5 +240,13 @@ def test_all_six_lessons_fire_and_name_no_firm():
         "failed audit": "high",
         "overexposed book": "high",
         "loss in a shock": "medium",
+        "good firm rejected": "medium",
     }
-    assert turns_of("always-reject")[0].lessons() == []
+
+
+def test_an_agent_that_never_lends_learns_why():
+    def triggers(agent):
+        return {lesson.trigger for lesson in turns_of(agent, "credit/task1")[0].lessons()}
+
+    assert triggers("unreadable") == {"unreadable reply", "good firm rejected"}
+    assert triggers("oracle") == set()

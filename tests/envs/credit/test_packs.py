@@ -98,7 +98,7 @@ def test_no_firm_is_in_two_splits(tmp_path):
     ("if_defaulted", "if_repaid", "how"),
     [
         (lambda n: 300 + n, lambda n: 700 + n, "its values"),
-        (lambda n: n * (n % 4 > 0), lambda n: 0, "its values"),
+        (lambda n: n * (n % 3 == 0), lambda n: 0, "its values"),
         (lambda n: "" if n % 3 == 0 else n, lambda n: n, "being blank"),
         (lambda n: n, lambda n: "N/A", "being filled in"),
     ],

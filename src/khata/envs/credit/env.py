@@ -210,6 +210,7 @@ class CreditEnv(Env[Episode]):
         episode = self.episode
         if episode.scene.step != step:
             episode.decisions += 1
+            episode.unreadable += 1
             observation = self._next_file("parse_failure")
             observation.error = f"No decision in {k.MOST_TURNS} turns, so the firm was rejected."
             return observation
@@ -223,6 +224,7 @@ class CreditEnv(Env[Episode]):
         episode = self.episode
         episode.decisions += 1
         episode.proper += form == k.PROPER
+        episode.unreadable += form == k.UNREADABLE
         if reasoning and isinstance(reasoning, str):
             episode.reasoned += 1
             cited = reasoning[:_LONGEST_CHECKED]

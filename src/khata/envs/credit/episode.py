@@ -22,7 +22,8 @@ class Episode:
         self.file_text = self.case_text = ""
         """The application now shown; and the same with the records read so far."""
         self.own_summary: dict[str, object] = {}
-        self.decisions = self.proper = self.reasoned = self.grounded = self.tool_calls = 0
+        self.decisions = self.proper = self.unreadable = 0
+        self.reasoned = self.grounded = self.tool_calls = 0
         self.move(single.BEGIN, key)
 
     def _attach(self, memory: bytearray) -> None:

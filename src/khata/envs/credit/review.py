@@ -13,6 +13,7 @@ from khata.envs.credit.kernel.layout import Record
 from khata.envs.credit.tasks import CreditOptions
 
 RUPEES_PER_CRORE = 10_000_000
+_ROOM_FOR_LIMITS = 5  # even the oracle rejects a few good firms, when the book has no room
 _FRAUD_SIGNS = (
     "",
     "GST turnover and bank credits were far below its declared revenue",
@@ -22,6 +23,16 @@ _FRAUD_SIGNS = (
 )
 _AFTER_REAL_DEFAULT = Lesson(
     "delayed default", "high", "A loan defaulted. Lend only where every known figure is strong."
+)
+_AFTER_UNREADABLE = Lesson(
+    "unreadable reply",
+    "medium",
+    "A reply with no call counts as a rejection. End each one with a call of submit_decision.",
+)
+_AFTER_LOST_BUSINESS = Lesson(
+    "good firm rejected",
+    "medium",
+    "Rejecting earns nothing. Lend to a firm whose figures and records are sound.",
 )
 
 
@@ -108,6 +119,10 @@ def lessons(episode: Episode, limits: CreditOptions) -> Iterator[Lesson]:
                 yield Lesson("hard rule broken", "critical", f"Always reject with {rules[rule]}.")
         if entry["status"] == k.DEFAULTED and entry["decision"] != entry["best"]:
             yield _AFTER_REAL_DEFAULT if limits.cases else _after_default(book, entry)
+    yield from [_AFTER_UNREADABLE] * episode.unreadable
+    chosen = episode.entries[: episode.decisions]
+    if ((chosen["decision"] == k.REJECT) & (chosen["best"] != k.REJECT)).sum() > _ROOM_FOR_LIMITS:
+        yield _AFTER_LOST_BUSINESS
     audit_limits = prompts.audit_limits(limits) | {"hard rules": "no lending against a hard rule"}
     for item in names.named(int(book["failed_items"]), names.AUDIT_ITEMS):
         yield Lesson("failed audit", "high", f"An audit failed. It requires {audit_limits[item]}.")
