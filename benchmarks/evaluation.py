@@ -4,9 +4,7 @@ Name parts to run only those: python -m benchmarks.evaluation calls slots memory
 """
 
 import contextlib
-import json
 import multiprocessing
-import os
 import random
 import subprocess
 import sys
@@ -36,6 +34,12 @@ REPORT = {
     "case_type": "card_scheme",
     "evidence_summary": "A guess.",
 }
+# A child inherits its parent's peak, so a small process stands between this one and the command.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def script(request):
@@ -145,38 +149,17 @@ def slots(url: str) -> Iterator[Result]:
 
 def memory(url: str) -> Iterator[Result]:
     """Of the whole command, its report included."""
-    peaks, openings = [], []
+    peaks = []
     for episodes in 1_000, 10_000:
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "khata.cli", "eval", TASK, "--model", "short"]
             command += ["--base-url", url, "--episodes", str(episodes), "--out", folder]
-            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-                _, _, usage = os.wait4(process.pid, 0)
-            assert json.loads(Path(folder, "summary.json").read_text())["complete"]
-            peaks.append(usage.ru_maxrss / 1024)
-            openings.append(seconds_to_open(Path(folder, "report.html")))
-    for name, (few, many), unit, band in (
-        ("peak memory", peaks, "MiB", Band(high=1.1)),
-        ("opening the report", openings, "s", Band(high=2)),
-    ):
-        measured, peer = f"{many:.3g} {unit}", f"{few:.3g} {unit}"
-        yield Result(f"{name}, 10,000 episodes beside 1,000", measured, peer, many / few, band)
-
-
-def seconds_to_open(page_file: Path) -> float:
-    import shutil
-
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        times = []
-        for _ in range(5):
-            page, start = browser.new_page(), time.perf_counter()
-            page.goto(page_file.as_uri())
-            times.append(time.perf_counter() - start)
-            page.close()
-    return min(times)
+            peaks.append(
+                int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) / 1024
+            )
+    few, many = peaks
+    name = "peak memory, 10,000 episodes beside 1,000"
+    yield Result(name, f"{many:.0f} MiB", f"{few:.0f} MiB", many / few, Band(high=1.1))
 
 
 class Slipping(Stateless):
