@@ -1,11 +1,13 @@
 """What training claims that needs no language model: credit by forking, and PPO's exploit hunt.
 
 python -m benchmarks.training [forking] [ppo]
+
+The PPO runs are kept in runs/, and finished ones are scored without training again.
 """
 
 import random
+import shutil
 import sys
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -108,19 +110,24 @@ def ppo() -> Iterator[Result]:
     from khata.training.ppo import POLICY, scores
     from khata.training.run import train
 
-    for name, band in ("ppo", Band(0.70, 1.05)), ("ppo-blind", Band(high=0.10)):
-        recipe = load_recipe(name)
-        with tempfile.TemporaryDirectory() as out:
-            train(recipe, Path(out), say=lambda line: None)
-            minutes = 0.0
-            for index, stage in enumerate(recipe.stages):
-                folder = StageFolder(Path(out), recipe, index)
-                minutes += sum(line["seconds"] for line in folder.log()) / 60
-                model, env = PPO.load(folder.result / POLICY), khata.make(stage.tasks[0])
-                score = estimate(scores(model, env, "test"))
-                measured = f"{score.mean:.3f} ({score.low:.3f} to {score.high:.3f})"
-                label = f"{name}, after {stage.name}, {minutes:.1f} minutes"
-                yield Result(label, measured, "the oracle, 1", score.mean, band)
+    usual, blind = load_recipe("ppo"), load_recipe("ppo-blind")
+    # The recipe clips rewards, which could hide an exploit. This goes on with the raw return.
+    raw = blind.stages[0].model_copy(update={"steps": 100, "learning_rate": 2e-4, "entropy": 0.002})
+    hunter = usual.model_copy(update={"stages": [*usual.stages, raw]})
+    for name, recipe, band in (
+        ("ppo", usual, Band(0.70, 1.05)),
+        ("ppo-raw", hunter, Band(high=1.05)),
+        ("ppo-blind", blind, Band(high=0.10)),
+    ):
+        out = Path("runs", name)
+        if recipe is hunter and not out.exists():
+            shutil.copytree(Path("runs", "ppo"), out)
+        model = PPO.load(train(recipe, out, say=lambda line: None) / POLICY)
+        logs = (StageFolder(out, recipe, index).log() for index in range(len(recipe.stages)))
+        minutes = sum(line["seconds"] for log in logs for line in log) / 60
+        score = estimate(scores(model, khata.make("credit/task3"), "test"))
+        measured = f"{score.mean:.3f} ({score.low:.3f} to {score.high:.3f})"
+        yield Result(f"{name}, {minutes:.1f} minutes", measured, "the oracle, 1", score.mean, band)
 
 
 if __name__ == "__main__":

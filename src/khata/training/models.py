@@ -7,6 +7,7 @@ import peft
 import torch
 import transformers
 from accelerate import PartialState
+from transformers.utils.import_utils import is_bitsandbytes_available
 
 from khata.core.errors import MissingExtraError, UsageError
 from khata.core.validation import clip
@@ -25,7 +26,7 @@ def load_trainable(recipe: Recipe, tokenizer: Any, adapter: Path | None) -> Any:
     """The base model with an earlier stage's adapter, or with a new one."""
     placing: dict[str, Any] = {"device_map": {"": PartialState().device}}
     if recipe.load_in_4bit:
-        if not transformers.utils.is_bitsandbytes_available():
+        if not is_bitsandbytes_available():
             raise MissingExtraError("qlora")
         placing["quantization_config"] = transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
             load_in_4bit=True,

@@ -57,7 +57,7 @@ def sft(setup: Setup, stage: Sft) -> Any:
 
 
 def offline(setup: Setup, stage: OfflineGrpo) -> Any:
-    per_step = stage.groups * PartialState().num_processes
+    per_step: int = stage.groups * PartialState().num_processes
     chat, count = setup.chat, stage.steps * per_step
     made = dataset.prompt_rows(setup.envs, count, "train", setup.first_seed, stage.natural)
     kept = _fitting(setup, made, lambda row: chat.has_room(len(chat.prompt(row["prompt"]))))

@@ -84,7 +84,7 @@ class _Grpo(GRPOTrainer):
 
     def write(self, prompts: list[list[int]]) -> list[list[int]]:
         """Sample a reply to each prompt from the model as it now is."""
-        replies: list[list[int]] = self._generate_single_turn(prompts, None, 1)[0]
+        replies: list[list[int]] = self._generate_single_turn(prompts, None, 1)[0]  # type: ignore[no-untyped-call]
         return replies
 
     def _generate(self, prompts: list[Any]) -> Any:
@@ -106,7 +106,7 @@ class _TreeGrpo(_Grpo):
         model.train()
         return replies, None, None
 
-    def _get_per_token_logps_and_entropies(  # type: ignore[override]
+    def _get_per_token_logps_and_entropies(
         self,
         model: Any,
         input_ids: torch.Tensor,
@@ -118,7 +118,7 @@ class _TreeGrpo(_Grpo):
         real = attention_mask.bool()
         scored = real.clone()
         scored[:, :-logits_to_keep] = False
-        pieces = (part.split(batch_size or len(real)) for part in (input_ids, real, scored))
+        pieces = (torch.split(part, batch_size or len(real)) for part in (input_ids, real, scored))
         scores = [
             tree.token_scores(model, ids, kept, wanted, self.temperature)
             for ids, kept, wanted in zip(*pieces, strict=True)

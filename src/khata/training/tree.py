@@ -101,7 +101,7 @@ def token_scores(
     for read, kept, wanted in zip(reads, real.cpu(), scored.cpu(), strict=True):
         path = tree.add(read)
         parents += [n for n, want in zip(path, wanted[kept][1:].tolist(), strict=True) if want]
-    nodes, which = torch.tensor(parents).unique(return_inverse=True)
+    nodes, which = torch.unique(torch.tensor(parents), return_inverse=True)
     spread = (tree.logits(model, nodes.tolist()) / temperature).log_softmax(-1)
     which = which.to(ids.device)
     with torch.no_grad():
@@ -114,7 +114,7 @@ def token_scores(
 @torch.no_grad()
 def sample(
     model: Any,
-    prompts: Sequence[Sequence[int]],
+    prompts: Sequence[list[int]],
     temperature: float,
     most: int,
     ends: Collection[int],
@@ -125,7 +125,7 @@ def sample(
     while waiting:
         tree, cache = Tree(), transformers.DynamicCache()
         tips: dict[int, int] = {}
-        last: Sequence[int] = ()
+        last: list[int] = []
         while waiting and (len(tree) < _MOST_PROMPT_NODES or prompts[waiting[-1]] == last):
             last = prompts[index := waiting.pop()]
             tips[index] = tree.add(last)[-1]
