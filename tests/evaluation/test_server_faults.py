@@ -77,6 +77,14 @@ def test_a_stop_does_not_wait_for_replies_still_being_written(tmp_path):
         release.set()
 
 
+def test_a_request_that_times_out_is_sent_again(tmp_path, caplog):
+    release = threading.Event()
+    with model_server(lambda r: (r.number or release.wait(60)) and say(REPORT)) as server:
+        succeeds(*served(server, SHORT, tmp_path, 1), "--timeout", 0.5)
+        release.set()
+    assert "ReadTimeout" in caplog.text
+
+
 def test_with_no_server_the_run_stops_and_resumes_on_another_port(tmp_path):
     nowhere = SimpleNamespace(url=f"http://127.0.0.1:{free_port()}/v1")
     stopped = khata(*served(nowhere, SHORT, tmp_path, 100))

@@ -8,7 +8,7 @@ import time
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import openai
+import httpx2
 
 from khata.agents.endpoints import hide, is_host
 from khata.agents.model import (
@@ -57,12 +57,15 @@ class ServedModel:
         self.settings = settings
         self._url = str(settings.base_url)
         self._key = settings.api_key.get_secret_value() if settings.api_key else ""
-        self._client = openai.OpenAI(
-            base_url=self._url,
-            api_key=self._key or "none",  # given none, the client would look for one itself
-            max_retries=0,
-            timeout=openai.Timeout(settings.timeout, connect=_CONNECT_TIMEOUT),
+        # The `openai` client's own transport. Its layers on top would double the cost of a call,
+        # and all of a run's calls share one core.
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
+            timeout=httpx2.Timeout(settings.timeout, connect=_CONNECT_TIMEOUT),
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
+            follow_redirects=True,
         )
+        self._route = httpx2.URL(f"{self._url.rstrip('/')}/chat/completions")
         self._jitter = random.Random()
         # OpenAI's newer models refuse the old name, and many other servers ignore the new one.
         renamed = is_host(self._url, "openai.com", "openai.azure.com")
@@ -103,32 +106,29 @@ class ServedModel:
 
     def _request(self, body: dict[str, Any]) -> Completion:
         try:
-            # `chat.completions.create` walks the whole history to check its types, which costs
-            # several times the rest of the call.
-            text = self._client.post("/chat/completions", body=body, cast_to=str)
-        except openai.APIStatusError as error:
-            raise self._sort(error) from None
-        except openai.APIConnectionError as error:
-            kind = type(error.__cause__).__name__
-            if kind.startswith(("Connect", "Proxy")):
-                raise _Passing(f"Cannot connect to {self._url}", unreachable=True) from None
-            raise _Passing(f"No answer from {self._url} ({kind})") from None
-        text = hide(text, self._key)
+            response = self._client.post(self._route, json=body)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
+            cause = f"Cannot connect to {self._url} ({clip(str(error), 200)})"
+            raise _Passing(cause, unreachable=True) from None
+        except httpx2.RequestError as error:
+            raise _Passing(f"No answer from {self._url} ({type(error).__name__})") from None
+        text = hide(response.text, self._key)
+        if not response.is_success:
+            raise self._sort(response.status_code, text, response.headers.get("retry-after", ""))
         try:
             return _read(text, body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise _Passing(f"{self._url} sent no chat completion: {clip(text, 200)}") from None
 
-    def _sort(self, error: openai.APIStatusError) -> Exception:
+    def _sort(self, status: int, text: str, retry_after: str) -> Exception:
         """The exception that says what to do about an HTTP error."""
-        status, text = error.status_code, hide(error.response.text, self._key)
         cause = f"HTTP {status} from {self._url}: {clip(' '.join(text.split()), 300)}"
         if status in _HOPELESS or "insufficient_quota" in text:
             return ModelUnavailableError(f"{cause} {_HOPELESS.get(status, _HOPELESS[402])}")
         if status == 413 or (status != 429 and _CONTEXT_FULL.search(text)):
             return GiveUp(f"context length exceeded: {clip(' '.join(text.split()), 200)}")
         if status in (408, 409, 429) or status >= 500:
-            return _Passing(cause, _seconds(error.response.headers.get("retry-after", "")))
+            return _Passing(cause, _seconds(retry_after))
         hint = " If the server has no tool calling, pass --tool-calls text."
         return ModelError(cause + (hint if "tool" in text.lower() else ""))
 
