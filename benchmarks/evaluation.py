@@ -6,7 +6,6 @@ Name parts to run only those: python -m benchmarks.evaluation calls slots memory
 import contextlib
 import multiprocessing
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +14,7 @@ from pathlib import Path
 from statistics import variance
 
 import khata
-from benchmarks.timing import Result, Workload, rates, report
+from benchmarks.timing import Result, Workload, command_usage, rates, report
 from khata.agents.model import ModelSettings
 from khata.core.agent import Stateless, score
 from khata.core.ladder import Band
@@ -34,12 +33,6 @@ REPORT = {
     "case_type": "card_scheme",
     "evidence_summary": "A guess.",
 }
-# A child inherits its parent's peak, so a small process stands between this one and the command.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def script(request):
@@ -154,9 +147,7 @@ def memory(url: str) -> Iterator[Result]:
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "khata.cli", "eval", TASK, "--model", "short"]
             command += ["--base-url", url, "--episodes", str(episodes), "--out", folder]
-            peaks.append(
-                int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) / 1024
-            )
+            peaks.append(command_usage(*command).peak_mib)
     few, many = peaks
     name = "peak memory, 10,000 episodes beside 1,000"
     yield Result(name, f"{many:.0f} MiB", f"{few:.0f} MiB", many / few, Band(high=1.1))

@@ -1,6 +1,5 @@
 """The report of a run of 10,000 episodes against that of 1,000: memory, size and time to open."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.timing import Result, report
+from benchmarks.timing import Result, command_usage, report
 from khata.core.ladder import Band
 
 KHATA = sys.executable, "-m", "khata.cli"
@@ -28,13 +27,10 @@ class Figures(NamedTuple):
 def measure(browser: Browser, folder: Path, episodes: int) -> Figures:
     play = [*KHATA, *PLAY, "--episodes", str(episodes), "--out", str(folder)]
     subprocess.run(play, check=True, stdout=subprocess.DEVNULL)
-    writer = subprocess.Popen([*KHATA, "report", str(folder)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(writer.pid, 0)
-    assert status == 0
+    writing = command_usage(*KHATA, "report", str(folder))
     page = folder / "report.html"
     opening = median(open_seconds(browser, page) for _ in range(3))
-    cpu = usage.ru_utime + usage.ru_stime
-    return Figures(cpu, usage.ru_maxrss / 1024, page.stat().st_size / 2**20, opening)
+    return Figures(*writing, page.stat().st_size / 2**20, opening)
 
 
 def open_seconds(browser: Browser, path: Path) -> float:

@@ -1,5 +1,6 @@
 """Shared by every benchmark: the clock, the CartPole yardstick and the result table."""
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -35,6 +36,25 @@ def rates(*workloads: Workload, rounds: int = 9) -> list[float]:
             operations = workload()
             own.append(operations / (time.process_time() - start))
     return [median(own[1:]) for own in samples]
+
+
+# A child inherits its parent's peak, so a small process stands between this one and the command.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+class Usage(NamedTuple):
+    cpu_seconds: float
+    peak_mib: float
+
+
+def command_usage(*command: str) -> Usage:
+    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *command])
+    return Usage(*map(float, printed.split()))
 
 
 def cartpole(steps: int = 20_000, env_id: str = "CartPole-v1") -> Workload:
