@@ -64,7 +64,9 @@ def save_merged(recipe: Recipe, tokenizer: Any, adapter: Path, folder: Path) -> 
 
 
 def _base(recipe: Recipe, tokenizer: Any, **placing: Any) -> Any:
-    model = _pretrained(transformers.AutoModelForCausalLM, recipe, dtype=_dtype(recipe), **placing)
+    # On a GPU, Transformers would fetch kernels from the Hub, which a cluster may not reach.
+    placing |= {"dtype": _dtype(recipe), "use_kernels": False}
+    model = _pretrained(transformers.AutoModelForCausalLM, recipe, **placing)
     rows = len(model.get_input_embeddings().weight)
     if len(tokenizer) > rows:
         model.resize_token_embeddings(len(tokenizer), mean_resizing=False)

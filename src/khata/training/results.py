@@ -1,5 +1,6 @@
 """What a run shows of itself: its curves and the model's card."""
 
+import itertools
 import json
 import shlex
 from collections.abc import Sequence
@@ -12,9 +13,11 @@ from khata.training.folder import StageFolder
 from khata.training.recipe import Recipe
 
 CURVES = "curves.png"
+_RETURN = "rewards/episode_return/mean"
 _PANELS = {
     "loss": "Loss",
     "reward": "Reward",
+    _RETURN: "Return in online play",
     "kl": "KL",
     "format_rate": "Format rate",
     "score": "Score on train cases",
@@ -24,6 +27,9 @@ _PANELS = {
 def draw_curves(folders: Sequence[StageFolder], path: Path) -> None:
     """A panel for each measure, with the stages side by side."""
     logs = [folder.log() for folder in folders]
+    for line in itertools.chain(*logs):
+        if _RETURN in line:  # hundreds of times one reply's reward, so it has its own panel
+            del line["reward"]
     names = [name for name in _PANELS if any(name in line for log in logs for line in log)]
     figure = Figure(figsize=(10, 1 + 2 * len(names)), layout="constrained")
     axes = figure.subplots(len(names), sharex=True, squeeze=False)[:, 0]
@@ -39,7 +45,7 @@ def draw_curves(folders: Sequence[StageFolder], path: Path) -> None:
             panel.plot(steps, values, ".", color="C0", alpha=0.3, markersize=3)
             panel.plot(steps, smooth, color="C0")
         above = axes[0].get_xaxis_transform()
-        axes[0].text(start, 1.03, folder.stage.name, transform=above, rotation=30, fontsize=9)
+        axes[0].text(start, 1.03, folder.stage.name, transform=above, rotation=70, fontsize=9)
         start += folder.stage.steps
     axes[-1].set_xlabel("Step")
     figure.savefig(path, dpi=120)
