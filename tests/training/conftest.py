@@ -17,7 +17,7 @@ def random_folder(tmp_path_factory, tokenizer):
 
 @pytest.fixture(scope="session")
 def warm_folder(tmp_path_factory, random_folder):
-    """A tiny model that has learned credit's format and decides at random."""
+    """A tiny model that gets credit's format right about half of the time."""
     from support.recipes import recipe, stage
 
     from khata.training.run import train
