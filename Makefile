@@ -22,7 +22,7 @@ lint: .venv/has-slow
 	$(BIN)/lint-imports
 
 bench: .venv/has-slow
-	@missed=0; for name in credit investigation dispute evaluation pages server importing; do \
+	@missed=0; for name in credit investigation dispute evaluation pages server importing training; do \
 		$(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 $(BIN)/pip:
