@@ -157,7 +157,7 @@ def test_the_loss_does_not_grow_with_length(random_folder, tmp_path):
 
 def test_the_grpo_loss_does_not_grow_with_length(warm_folder, tmp_path):
     # As a mean over tokens it is bounded by the largest advantage, 1.5 in a group of four.
-    grpo = stage("offline-grpo", temperature=1.6, steps=4, kl_beta=0)
+    grpo = stage("offline-grpo", temperature=1.0, steps=4, kl_beta=0)
     chosen = recipe(warm_folder, grpo, max_reply=200)
     train(chosen, tmp_path)
     longest, shortest = (
