@@ -37,7 +37,10 @@ class LocalModel:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             self._tokenizer: Any = transformers.AutoTokenizer.from_pretrained(settings.name)
-            model: Any = transformers.AutoModelForCausalLM.from_pretrained(settings.name)
+            # On a GPU it would otherwise fetch kernels from the Hub, which may be out of reach.
+            model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+                settings.name, use_kernels=False
+            )
         except (OSError, ValueError) as error:
             raise ModelUnavailableError(
                 f"Cannot load {settings.name}: {clip(str(error), 300)} For a model on a server,"
