@@ -18,6 +18,8 @@ from khata.core.agent import score
 from khata.core.contract import check_contract
 from khata.core.errors import UsageError
 from khata.core.packs import open_pack
+from khata.envs.credit.figures import FIGURES
+from khata.envs.credit.views.desk import figure_groups
 from khata.importing.build import import_pack, importer_for
 from khata.importing.report import Report
 
@@ -145,6 +147,11 @@ def test_rounding_never_hides_a_breach(tmp_path):
     assert open_pack(pack).query("SELECT DISTINCT dscr, cheque_bounces FROM loans") == [
         (0.99, 25.1)
     ]
+
+
+def test_a_page_shows_a_figure_on_the_same_side_of_its_rule():
+    figures = dict.fromkeys(figure.name for figure in FIGURES) | {"cheque_bounces_pct": 25.1}
+    assert figure_groups(figures)["Bank account and GST"]["Cheque bounces"] == "25.1%"
 
 
 def test_a_pack_keeps_the_contract_and_pickles(pack):

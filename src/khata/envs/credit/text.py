@@ -28,6 +28,8 @@ def _placeholder(index: int) -> str:
 
 
 def figure_text(index: int, value: float) -> str:
+    if round(value, f.FIGURES[index].decimals) != value:  # a pack's figures are finer
+        return f"{value:g}" + "%" * f.FIGURES[index].name.endswith("_pct")
     return _placeholder(index).lstrip() % value
 
 
