@@ -29,7 +29,7 @@ class Result(NamedTuple):
     err: str
 
 
-def _environ(extra):
+def clean_environ(extra):
     """The developer's own keys and endpoints must play no part in a test."""
     return {name: value for name, value in os.environ.items() if name not in _AMBIENT} | extra
 
@@ -37,7 +37,7 @@ def _environ(extra):
 def khata(*arguments, stdin="", env=None):
     out, err, code = io.StringIO(), io.StringIO(), 0
     with (
-        mock.patch.dict(os.environ, _environ(env or {}), clear=True),
+        mock.patch.dict(os.environ, clean_environ(env or {}), clear=True),
         mock.patch.object(sys, "stdin", io.StringIO(stdin)),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
@@ -62,7 +62,7 @@ def khata_process(*arguments, cwd=None, env=None):
     with subprocess.Popen(
         [sys.executable, "-m", "khata.cli", *map(str, arguments)],
         cwd=cwd,
-        env=_environ(tests | (env or {})),
+        env=clean_environ(tests | (env or {})),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

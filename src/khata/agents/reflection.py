@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from khata.agents.files import read_document, write_document
+from khata.core.files import read_document, write_document
 from khata.core.lessons import Lesson, Severity
 
 CAPACITY = 20

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from khata.agents.files import write_document
 from khata.core import registry
 from khata.core.agent import GiveUp, Stateless, Turn, play
 from khata.core.env import Env
 from khata.core.errors import GradingError, UsageError
+from khata.core.files import write_document
 from khata.core.observation import Observation
 from khata.evaluation.environments import JUDGE_OPTIONS, chosen_options, make_envs
 from khata.evaluation.plan import Job, Plan, TaskPlan

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from khata.agents.files import write_document
 from khata.agents.reflection import MemoryBank
+from khata.core.files import write_document
 from khata.core.registry import get_task
 from khata.evaluation.lineup import baseline_plan
 from khata.evaluation.plan import AgentSpec, Job, Plan

@@ -9,8 +9,8 @@ from typing import BinaryIO, TypeVar
 import filelock
 from pydantic import ValidationError
 
-from khata.agents.files import read_document, write_document
 from khata.core.errors import UsageError
+from khata.core.files import read_document, write_document
 from khata.core.validation import explain
 from khata.evaluation.plan import Plan
 from khata.evaluation.records import Attempt, Episode, Failure

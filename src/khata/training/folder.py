@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import RootModel
 
-from khata.agents.files import read_document, write_document
 from khata.core import registry
 from khata.core.errors import UsageError
+from khata.core.files import read_document, write_document
 from khata.evaluation.plan import differences
 from khata.training.dataset import write_rows
 from khata.training.recipe import Recipe

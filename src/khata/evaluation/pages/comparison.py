@@ -4,11 +4,12 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from khata.core.files import write_whole
 from khata.core.validation import clip
 from khata.core.views import number, words
 from khata.evaluation.compare import Comparison, Difference
 from khata.evaluation.pages.charts import Scale
-from khata.evaluation.pages.page import page, write
+from khata.evaluation.pages.page import page
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +31,8 @@ def draw_comparison(comparison: Comparison, folder: Path) -> tuple[Path, Path]:
     html = page(
         f"{__package__}/comparison.html", comparison=comparison, panels=panels, scales=scales
     )
-    return write(folder / PAGE, html), write(folder / PICTURE, [_picture(comparison, panels)])
+    picture = _picture(comparison, panels)
+    return write_whole(folder / PAGE, html), write_whole(folder / PICTURE, [picture])
 
 
 def _panels(comparison: Comparison) -> dict[str, Panel]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from khata.core.files import write_whole
 from khata.evaluation.pages.charts import Chart, Scale, line_chart
 from khata.evaluation.pages.episode import Replayer, draw_episode
 from khata.evaluation.pages.gather import Curves, Play
-from khata.evaluation.pages.page import page, write
+from khata.evaluation.pages.page import page
 from khata.evaluation.plan import TaskPlan
 from khata.evaluation.records import Episode
 from khata.evaluation.store import Run
@@ -53,7 +54,7 @@ def write_report(run: Run, path: Path | None = None, transcripts: int | None = N
     task; without it, the page holds about `TRANSCRIPTS` in all."""
     report = Report(run, transcripts)
     html = page(f"{__package__}/report.html", report.views, **report.values())
-    return write(path or run.folder / REPORT, html)
+    return write_whole(path or run.folder / REPORT, html)
 
 
 class Report:
