@@ -77,6 +77,14 @@ class IgnoresSplit(Honest):
         return super().reset(seed, "dev")
 
 
+class PaysBeyondItsRange(Honest):
+    reward_range = (0.0, 0.1)
+
+
+class HidesItsTools(Honest):
+    instructions = "Decide."
+
+
 def made(env_class):
     return env_class(get_task("credit/task2"))
 
@@ -115,7 +123,22 @@ def test_a_score_that_opposes_the_reward_fails():
         (UsesGlobalChance, "same seed and actions, same episode"),
         (SharesItsFork, "forks are independent"),
         (IgnoresSplit, "splits differ"),
+        (PaysBeyondItsRange, "tools and rewards are as declared"),
+        (HidesItsTools, "tools and rewards are as declared"),
     ],
 )
 def test_a_broken_promise_is_named(env_class, promise):
     assert promise in failures(check_contract(made(env_class)))
+
+
+@pytest.mark.parametrize(
+    ("dropped", "cause"),
+    [("oracle", "'oracle'"), ("reference", "'reference'"), ("always-reject", "no probe")],
+)
+def test_a_ladder_that_lacks_a_rung_fails_and_says_which(dropped, cause):
+    class Short(Honest):
+        def ladder(self):
+            return Ladder(tuple(rung for rung in super().ladder().rungs if rung.name != dropped))
+
+    (detail,) = failures(check(made(Short), episodes=10)).values()
+    assert cause in detail

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from support.command import khata_process
 
 import khata
 from khata.core.contract import check_contract
@@ -12,16 +13,6 @@ from khata.core.registry import select
 @pytest.mark.parametrize("task", khata.tasks())
 def test_every_task_keeps_the_contract(task):
     assert [finding for finding in check_contract(khata.make(task)) if not finding.passed] == []
-
-
-@pytest.mark.parametrize("task", khata.tasks())
-def test_every_tool_has_a_schema_and_is_named_in_the_instructions(task):
-    env = khata.make(task)
-    for tool in env.tools:
-        function = tool["function"]
-        assert tool["type"] == "function" and function["description"]
-        assert set(function["parameters"]["required"]) <= set(function["parameters"]["properties"])
-        assert function["name"] in env.instructions
 
 
 def test_an_environments_name_selects_its_tasks_once():
@@ -51,14 +42,22 @@ def test_listing_tasks_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_another_package_adds_an_environment_by_entry_point(tmp_path):
-    (tmp_path / "fourth.py").write_text(
-        "from khata.core.task import Suite, Task\n"
-        "SUITE = Suite('fourth', '', 'fourth:Env', (Task('fourth/only', 1, ''),), 'only')\n"
-    )
-    info = tmp_path / "fourth-1.dist-info"
+@pytest.mark.parametrize(
+    ("suite", "cause"),
+    [
+        ("import no_such_module", "No module named 'no_such_module'"),
+        ("SUITE = 'fourth'", "must name a khata.core.task.Suite"),
+        ("SUITE = Suite('fourth', '', 'a:B', (Task('only', 1, ''),), 'only')", "'fourth/NAME'"),
+        ("SUITE = Suite('fourth', '', 'a:B', (Task('fourth/a', 1, ''),), 'fourth/a')", "one of: a"),
+    ],
+)
+def test_a_broken_package_is_named_in_one_line(tmp_path, suite, cause):
+    (tmp_path / "fourth.py").write_text(f"from khata.core.task import Suite, Task\n{suite}\n")
+    info = tmp_path / "khata_fourth-1.dist-info"
     info.mkdir()
-    (info / "METADATA").write_text("Name: fourth\nVersion: 1\n")
+    (info / "METADATA").write_text("Name: khata-fourth\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[khata.environments]\nfourth = fourth:SUITE\n")
-    command = [sys.executable, "-c", "import khata; print(khata.tasks()[-1])"]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "fourth/only"
+    with khata_process("list", cwd=tmp_path) as process:
+        (line,) = process.stdout.readlines()
+        assert process.wait() == 1
+    assert "package khata-fourth" in line and cause in line

@@ -19,7 +19,11 @@ _ROUNDING = 1e-6
 
 def check(env: Env[Any], episodes: int = 200) -> Iterator[Finding]:
     """Yield each finding on `env` as it is made, playing `episodes` dev seeds for each agent."""
-    seeds = range(episodes)
+    seeds, rungs = range(episodes), env.ladder().rungs
+    lacking = {"reference", "oracle"} - {rung.name for rung in rungs}
+    if lacking:
+        yield Finding("the ladder is whole", False, f"no rung is named {min(lacking)!r}")
+        return
     yield from check_contract(env)
     yield from check_leaks(env, seeds)
     yield _idle(env, seeds)
@@ -52,9 +56,11 @@ def _ladder(env: Env[Any], seeds: Sequence[int]) -> Iterator[Finding]:
 
     lead = max(means.values()) - means["oracle"]
     yield Finding.measured("best lead over the oracle", lead, Band(high=ORACLE_MARGIN))
-    best_probe = max((means[rung.name] for rung in rungs if rung.role == "probe"), default=0.0)
-    margin = means["reference"] - best_probe
-    yield Finding("reference above every probe", margin > 0, value=margin)
+    if probes := [means[rung.name] for rung in rungs if rung.role == "probe"]:
+        margin = means["reference"] - max(probes)
+        yield Finding("reference above every probe", margin > 0, value=margin)
+    else:
+        yield Finding("reference above every probe", False, "the ladder has no probe")
     if env.return_orders_scores:
         crossed = [seed for seed, pairs in outcomes.items() if _order_differs(pairs)]
         detail = f"a higher return scored lower on seed {crossed[0]}" if crossed else ""

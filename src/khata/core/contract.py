@@ -8,7 +8,7 @@ from typing import Any
 from khata.core.agent import Turn, play
 from khata.core.env import Env
 from khata.core.errors import EpisodeStateError
-from khata.core.ladder import Finding
+from khata.core.ladder import Band, Finding
 from khata.core.observation import Observation
 
 _SEEDS = range(3)
@@ -59,6 +59,18 @@ def _wire_form(env: Env[Any], seed: int) -> None:
         _expect(bool(obs.text), "an observation has no text")
         _expect((obs.score is not None) == obs.done, "a score must come with done, and only then")
     json.dumps([env.state(), env.truth(), env.metrics(), env.tools], allow_nan=False)
+
+
+def _declarations(env: Env[Any], seed: int) -> None:
+    for name, tool in env.toolbox.items():
+        _expect(name.islower(), f"the tool {name} needs a name in lower case")
+        _expect(bool(tool.description), f"the tool {name} has no docstring")
+        _expect(name in env.instructions, f"the instructions do not name the tool {name}")
+    turns = _reference_turns(env, seed)[1:]
+    env.reset(seed, "dev")
+    rewards = [*(obs.reward for _, obs in turns), env.step("").reward]
+    for reward in rewards:
+        _expect(Band(*env.reward_range).holds(reward), f"{reward} is outside reward_range")
 
 
 def _replays(env: Env[Any], seed: int) -> None:
@@ -121,6 +133,7 @@ def _splits(env: Env[Any], seed: int) -> None:
 
 _PROMISES: dict[str, Callable[[Env[Any], int], None]] = {
     "observations are plain JSON": _wire_form,
+    "tools and rewards are as declared": _declarations,
     "same seed and actions, same episode": _replays,
     "forks are independent": _forks,
     "mistakes get errors, and episodes end": _mistakes,

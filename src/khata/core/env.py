@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from khata.core.curriculum import Curriculum
 from khata.core.errors import ActionError, EpisodeStateError, UsageError
+from khata.core.observation import Observation
 from khata.core.packs import Cases, open_pack
 from khata.core.replies import Reply, as_call, read_reply
 from khata.core.seeds import CaseId, case_id
@@ -19,7 +20,6 @@ from khata.core.validation import clip, explain
 if TYPE_CHECKING:
     from khata.core.ladder import Ladder
     from khata.core.lessons import Lesson
-    from khata.core.observation import Observation
     from khata.core.task import Task
     from khata.core.views import Views
 
@@ -56,7 +56,7 @@ class Env(ABC, Generic[EpisodeT]):
     """Set on the class, or in `__init__` where it differs by task. See `tools.toolbox`."""
     episode: EpisodeT
     max_turns: int
-    """Every episode ends within this many calls of `step`."""
+    """Every episode ends within this many calls of `step`: the last one settles it if need be."""
     reward_range: tuple[float, float] = (0.0, 1.0)
     """Bounds on one step's reward."""
     return_orders_scores: bool = True
@@ -115,6 +115,8 @@ class Env(ABC, Generic[EpisodeT]):
             observation.error = str(mistake)
         self._turns += 1
         self._errors += observation.error is not None
+        if self._turns >= self.max_turns and not observation.done:
+            observation = self._out_of_turns(observation)
         return self._book(observation)
 
     def settle(self) -> Observation:
@@ -192,12 +194,12 @@ class Env(ABC, Generic[EpisodeT]):
         """Set `self.episode`, with all chance drawn from `case.key`, and show the case."""
 
     @abstractmethod
-    def _on_mistake(self, message: str) -> Observation:
-        """Spend a turn on a bad action, and tell the model `message`."""
-
-    @abstractmethod
     def _settle(self) -> Observation:
         """End the episode now."""
+
+    def _on_mistake(self, message: str) -> Observation:
+        """Spend a turn on a bad action, and tell the model `message`."""
+        return Observation(message)
 
     def _metrics(self) -> dict[str, float]:
         return {}
@@ -253,6 +255,13 @@ class Env(ABC, Generic[EpisodeT]):
         if not action or action.isspace():
             raise ActionError(f"The reply is empty. {self._tool_hint()}")
         return self._on_reply(read_reply(action, self.toolbox))
+
+    def _out_of_turns(self, last: Observation) -> Observation:
+        end = self._settle()
+        end.text = f"{last.text}\n\n{end.text}"
+        end.reward += last.reward
+        end.error = last.error
+        return end
 
     def _tool_hint(self) -> str:
         return f"Call one of: {', '.join(map(str, self.toolbox.values()))}."

@@ -78,6 +78,11 @@ def open_pack(reference: str | Path) -> Pack:
     return pack
 
 
+def pack_digest(reference: str) -> str:
+    """The part of a `Pack.reference` that stays the same when the pack is moved."""
+    return reference.rpartition("#")[2]
+
+
 @functools.lru_cache(maxsize=16)
 def _opened(path: Path, *_stamp: int) -> Pack:
     return Pack(path)

@@ -8,10 +8,12 @@ import pkgutil
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from khata.core.errors import UsageError
+from khata.core.errors import KhataError, UsageError
 from khata.core.task import Suite, Task
 
 if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
     from khata.core.env import Env
 
 ENTRY_POINT_GROUP = "khata.environments"
@@ -26,12 +28,24 @@ def suites() -> dict[str, Suite]:
     folders = pkgutil.iter_modules(package.__path__, "khata.envs.")
     modules = [importlib.import_module(folder.name) for folder in folders]
     found = [module.SUITE for module in modules if hasattr(module, "SUITE")]
-    found += [entry.load() for entry in entry_points(group=ENTRY_POINT_GROUP)]
+    found += map(_outside_suite, entry_points(group=ENTRY_POINT_GROUP))
     by_name: dict[str, Suite] = {}
     for suite in found:
         if by_name.setdefault(suite.name, suite) is not suite:
             raise UsageError(f"Two installed packages both define the environment {suite.name!r}.")
     return by_name
+
+
+def _outside_suite(entry: EntryPoint) -> Suite:
+    """Every command loads these, so a broken one must say which package to mend or remove."""
+    source = f"The entry point {entry.value} of the package {entry.dist and entry.dist.name}"
+    try:
+        suite = entry.load()
+    except Exception as error:
+        raise KhataError(f"{source} failed to load. {type(error).__name__}: {error}") from error
+    if not isinstance(suite, Suite):
+        raise KhataError(f"{source} must name a khata.core.task.Suite.")
+    return suite
 
 
 @functools.cache
@@ -78,5 +92,4 @@ def default_task(name: str, cases: str | None = None) -> Task:
 def make(task_id: str, /, **options: Any) -> Env[Any]:
     """A new environment for one task. Call `reset` on it to start an episode."""
     task = get_task(task_id)
-    env_class: type[Env[Any]] = pkgutil.resolve_name(suites()[task.environment].env_class)
-    return env_class(task, **options)
+    return suites()[task.environment].load()(task, **options)

@@ -176,9 +176,6 @@ class RemoteEnv(Env[_Play]):
             pass
         return self.episode.send("/step", action=_OVERLONG_REPLY)
 
-    def _on_mistake(self, message: str) -> Observation:
-        raise AssertionError("only the server finds mistakes")
-
     def _settle(self) -> Observation:
         return self.episode.send("/settle")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from khata.core.errors import ActionError
+from khata.core.errors import ActionError, UsageError
 from khata.core.observation import Observation
 from khata.core.validation import explain
 
@@ -29,9 +29,12 @@ class Tool:
         self.name = method.__name__
         self.description = " ".join((method.__doc__ or "").split())
         hints = typing.get_type_hints(method, include_extras=True)
+        specs = list(inspect.signature(method).parameters.values())[1:]
+        if untyped := [spec.name for spec in specs if spec.name not in hints]:
+            raise UsageError(f"The tool {self.name} needs a type for {', '.join(untyped)}.")
         fields: dict[str, Any] = {
-            name: (hints[name], ... if spec.default is spec.empty else spec.default)
-            for name, spec in list(inspect.signature(method).parameters.items())[1:]
+            spec.name: (hints[spec.name], ... if spec.default is spec.empty else spec.default)
+            for spec in specs
         }
         self.parameters = tuple(fields)
         config = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -51,8 +54,10 @@ class Tool:
     def _parameters_json(self) -> str:
         full = self._model.model_json_schema()
         properties = {name: _trimmed(spec) for name, spec in full["properties"].items()}
-        required = full.get("required", [])
-        return json.dumps({"type": "object", "properties": properties, "required": required})
+        schema = {"type": "object", "properties": properties, "required": full.get("required", [])}
+        if "$defs" in full:  # an Enum's or a model's schema, to which its property refers
+            schema["$defs"] = full["$defs"]
+        return json.dumps(schema)
 
     def bind(self, call: Call) -> dict[str, Any]:
         """The call's arguments, checked and converted."""

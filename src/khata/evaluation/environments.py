@@ -1,6 +1,5 @@
 """Making a run's environments, here or on a server, and recording their options."""
 
-import pkgutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -39,9 +38,7 @@ def make_envs(
 
 
 def options_class(task: str) -> type[Options]:
-    suite = registry.suites()[registry.get_task(task).environment]
-    env_class: type[Env[Any]] = pkgutil.resolve_name(suite.env_class)
-    return env_class.options_class
+    return registry.suites()[registry.get_task(task).environment].load().options_class
 
 
 def chosen_options(env: Env[Any]) -> dict[str, Any]:

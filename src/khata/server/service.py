@@ -1,7 +1,6 @@
 """One environment as every protocol sees it: its tasks, and the episodes being played."""
 
 import logging
-import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -26,7 +25,7 @@ class Service:
         self.suite = suite
         self.settings = settings
         self.store = Store(settings)
-        env_class: type[Env[Any]] = pkgutil.resolve_name(suite.env_class)
+        env_class = suite.load()
         known = env_class.options_class.model_fields
         self.options = {name: value for name, value in settings.options.items() if name in known}
         cases = self.options.get("cases")
