@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # The tests run side by side, so each keeps its numerical libraries to one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 
-.PHONY: run test test-slow lint bench
+.PHONY: run test test-slow lint bench fuzz
 
 run: .venv/has-base
 	$(BIN)/khata eval
@@ -21,9 +21,12 @@ lint: .venv/has-slow
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/has-slow
-	@missed=0; for name in credit investigation dispute evaluation pages server importing training; do \
-		$(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+bench: .venv/has-slow .venv/has-verifiers
+	$(BIN)/python -m benchmarks
+
+fuzz: .venv/has-fuzz
+	$(BIN)/python -m fuzz
+	$(BIN)/python -m fuzz --growth
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -38,6 +41,10 @@ $(BIN)/pip:
 
 .venv/has-slow: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[dev,slow]'
+	@touch $@
+
+.venv/has-fuzz: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[fuzz]'
 	@touch $@
 
 # verifiers and OpenEnv need different versions of the same libraries.
