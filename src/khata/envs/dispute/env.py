@@ -1,14 +1,12 @@
 """The four tasks: one case played through one stage or all three."""
 
+import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import (
-    BeforeValidator,
-    WithJsonSchema,
-)
+from pydantic import BeforeValidator, WithJsonSchema
 
 from khata.core.env import Env
 from khata.core.errors import ActionError, GradingError, UsageError
@@ -20,8 +18,8 @@ from khata.core.replies import Reply
 from khata.core.seeds import CaseId
 from khata.core.task import Task
 from khata.core.tools import toolbox
-from khata.envs.dispute import answers, text
-from khata.envs.dispute.case import LABELS, Answers, Label
+from khata.envs.dispute import answers, showing, text
+from khata.envs.dispute.case import LABELS, Label
 from khata.envs.dispute.episode import Draft, Episode
 from khata.envs.dispute.interest import statutory_interest
 from khata.envs.dispute.judge import Judge
@@ -31,6 +29,7 @@ from khata.envs.dispute.rate_file import read_rates
 from khata.envs.dispute.rates import BANK_RATE
 from khata.envs.dispute.sources import load_case
 from khata.envs.dispute.sources.pack import pack_case
+from khata.envs.dispute.stages import GOOD_ENOUGH, MAX_DRAFTS, STAGES, STAGES_OF_TASK
 from khata.envs.dispute.values import tidy
 from khata.envs.dispute.values.amounts import parse_amount
 from khata.envs.dispute.values.dates import parse_date
@@ -39,25 +38,7 @@ if TYPE_CHECKING:
     from khata.core.views import Views
 
 FLOOR, CEILING = 0.001, 0.999
-MAX_DRAFTS = 3
-GOOD_ENOUGH = 0.9
-_STAGES = {
-    "classify_dispute": ("classify",),
-    "extract_facts": ("extract",),
-    "draft_demand_letter": ("draft",),
-    "chain": ("classify", "extract", "draft"),
-}
-_SPARE_TURNS = {"classify": 2, "extract": 2, "draft": 6}
-_TOOLS = {
-    "classify": ("classify_dispute",),
-    "extract": ("extract_facts",),
-    "draft": ("draft_demand_letter", "statutory_interest"),
-}
-_ASKS = {
-    "classify": "Classify the dispute.",
-    "extract": "Extract the facts.",
-    "draft": "Draft the demand letter.",
-}
+_DRAFT_ACTION_KEYS = {"letter", "principal"}
 
 # A value of the wrong kind is a wrong answer, not a slip of format, so these accept anything.
 _Text = Annotated[Any, WithJsonSchema({"type": "string"})]
@@ -73,10 +54,10 @@ class DisputeEnv(Env[Episode]):
 
     def __init__(self, task: Task, /, **options: Any) -> None:
         super().__init__(task, **options)
-        self.stages = _STAGES[task.name]
-        self.toolbox = {name: _TOOLBOX[name] for stage in self.stages for name in _TOOLS[stage]}
-        drafts = MAX_DRAFTS - 1 if "draft" in self.stages else 0
-        self.max_turns = sum(_SPARE_TURNS[stage] + 1 for stage in self.stages) + drafts
+        self.stages = STAGES_OF_TASK[task.name]
+        played = [STAGES[name] for name in self.stages]
+        self.toolbox = {name: _TOOLBOX[name] for stage in played for name in stage.tools}
+        self.max_turns = sum(stage.answers + stage.spare_turns for stage in played)
         # The floor pays for turns, and a near label is paid but not scored.
         self.return_orders_scores = "draft" not in self.stages
         chosen = self.options
@@ -134,7 +115,7 @@ class DisputeEnv(Env[Episode]):
         episode.drafts += (draft,)
         gain = episode.stage_score("draft") - before
         drafts_left = 0 if draft.score >= GOOD_ENOUGH else MAX_DRAFTS - len(episode.drafts)
-        said = text.show_feedback(self._feedback(episode), drafts_left)
+        said = text.show_feedback(draft.feedback, drafts_left)
         return self._show(said, gain) if drafts_left else self._advance(gain, said)
 
     def statutory_interest(
@@ -172,15 +153,7 @@ class DisputeEnv(Env[Episode]):
         return DisputeViews(self)
 
     def truth(self) -> dict[str, Any]:
-        facts = self.episode.case.facts
-        if isinstance(facts, Answers):
-            return text.answer_fields(facts)
-        truth = text.context_fields(facts) | {"covered_by_act": facts.covered}
-        if facts.covered and self._can_draft:
-            owed = statutory_interest(facts.amount, facts.last_day_to_pay, facts.as_of, self.rates)
-            truth["last_day_to_pay"] = facts.last_day_to_pay.isoformat()
-            truth |= {"interest": float(owed.interest), "total": float(owed.total)}
-        return truth
+        return showing.truth(self.episode.case.facts, self.rates if self._can_draft else None)
 
     def secrets(self) -> dict[str, Hashable]:
         # In a few cases shown again and again, any word would seem to tell the label.
@@ -206,7 +179,7 @@ class DisputeEnv(Env[Episode]):
 
     def _begin(self, case: CaseId) -> Observation:
         found = pack_case(self.pack, case) if self.pack else load_case(case)
-        self.episode = Episode(found, self.stages, _SPARE_TURNS[self.stages[0]])
+        self.episode = Episode(found, self.stages, STAGES[self.stages[0]].spare_turns)
         observation = self._open_stage(0.0)
         observation.reward = 0.0
         return observation
@@ -248,7 +221,7 @@ class DisputeEnv(Env[Episode]):
     def _at(self, stage: str) -> Episode:
         current = self.episode.stages[0]
         if stage != current:
-            raise ActionError(f"Not at this step. Call {_TOOLBOX[_TOOLS[current][0]]}.")
+            raise ActionError(f"Not at this step. Call {_TOOLBOX[STAGES[current].tools[0]]}.")
         return self.episode
 
     def _graded(self, letter: str) -> Draft:
@@ -264,15 +237,6 @@ class DisputeEnv(Env[Episode]):
                 raise
         return Draft(words, rules, judged)
 
-    @staticmethod
-    def _feedback(episode: Episode) -> tuple[str, ...]:
-        if not episode.drafts:
-            return ()
-        draft = episode.drafts[-1]
-        notes = tuple(fault.feedback for fault in draft.rules.faults)
-        unconvinced = not notes and draft.score < GOOD_ENOUGH
-        return ("The facts and law hold, but it could read better.",) if unconvinced else notes
-
     def _advance(self, earned: float, said: str = "") -> Observation:
         episode = self.episode
         finished, episode.stages = episode.stages[0], episode.stages[1:]
@@ -283,39 +247,17 @@ class DisputeEnv(Env[Episode]):
             return observation
         unanswered = ("dispute_type",) if finished == "classify" else answers.FIELD_WEIGHTS
         episode.answers = dict.fromkeys(unanswered) | episode.answers
-        episode.spare_turns = _SPARE_TURNS[episode.stages[0]]
+        episode.spare_turns = STAGES[episode.stages[0]].spare_turns
         return self._open_stage(earned)
 
     def _open_stage(self, earned: float) -> Observation:
-        episode = self.episode
-        stage = episode.stages[0]
-        if stage == "draft":
-            shown = text.show_context(text.context_fields(episode.case.all_facts) | episode.answers)
-        elif episode.answers:
-            shown = f"dispute_type: {episode.answers['dispute_type'] or 'none'}"
-        else:
-            shown = text.show_email(episode.case.email)
-        observation = self._show(f"{shown}\n\n{_ASKS[stage]}", earned)
-        observation.fresh = stage == "draft"
+        observation = self._show(showing.opening(self.episode), earned)
+        observation.fresh = self.episode.stages[0] == "draft"
         return observation
 
     def _show(self, said: str, earned: float = 0.0, stage: str | None = None) -> Observation:
         episode = self.episode.copy()
-        stage = stage or episode.stages[0]
-
-        def fields() -> dict[str, Any]:
-            if stage == "draft":
-                return {
-                    "stage": stage,
-                    "context": text.context_fields(episode.case.all_facts) | episode.answers,
-                    "feedback": list(DisputeEnv._feedback(episode)),
-                    "drafts_left": MAX_DRAFTS - len(episode.drafts) if episode.stages else 0,
-                }
-            shown = {"stage": stage, "email": text.email_fields(episode.case.email)}
-            if stage == "classify":
-                return {**shown, "valid_labels": list(LABELS)}
-            return {**shown, "context": dict(episode.answers)} if episode.answers else shown
-
+        fields = functools.partial(showing.fields, episode, stage or episode.stages[0])
         reward = max(FLOOR, min(CEILING, earned) / len(self.stages))
         return Observation(said, reward, fields=fields)
 
@@ -326,4 +268,3 @@ _TOOLBOX = toolbox(
     DisputeEnv.draft_demand_letter,
     DisputeEnv.statutory_interest,
 )
-_DRAFT_ACTION_KEYS = {"letter", "principal"}

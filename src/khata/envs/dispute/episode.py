@@ -8,6 +8,7 @@ from khata.core.lessons import Lesson
 from khata.envs.dispute.answers import field_score
 from khata.envs.dispute.case import Case, Label
 from khata.envs.dispute.letter.grader import Grade
+from khata.envs.dispute.stages import GOOD_ENOUGH
 
 _LABEL_LESSONS = {
     "delayed_payment": "A withdrawn objection, a promised payment or a payment on another invoice"
@@ -35,6 +36,12 @@ class Draft(NamedTuple):
     @property
     def score(self) -> float:
         return self.rules.score if self.judged is None else (self.rules.score + self.judged) / 2
+
+    @property
+    def feedback(self) -> tuple[str, ...]:
+        notes = tuple(fault.feedback for fault in self.rules.faults)
+        unconvinced = not notes and self.score < GOOD_ENOUGH
+        return ("The facts and law hold, but it could read better.",) if unconvinced else notes
 
 
 @dataclass(slots=True)

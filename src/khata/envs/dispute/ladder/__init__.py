@@ -9,11 +9,9 @@ from khata.envs.dispute.ladder.players import Oracle, Reference
 from khata.envs.dispute.ladder.samples import check_flawed_letters, check_sound_letters
 
 _PROBES: dict[str, tuple[Rung, ...]] = {
-    "classify_dispute": (
-        *(
-            Rung(f"always_{label}", "probe", partial(probes.ConstantLabel, label), Band(high=0.40))
-            for label in LABELS
-        ),
+    "classify_dispute": tuple(
+        Rung(f"always_{label}", "probe", partial(probes.ConstantLabel, label), Band(high=0.40))
+        for label in LABELS
     ),
     "extract_facts": (Rung("first_seen", "probe", probes.FirstSeen, Band(high=0.35)),),
     "draft_demand_letter": tuple(

@@ -12,73 +12,19 @@ _BULLET = re.compile(r"(?:[-+•·>#]+ ?|\(?(?:\d\d?|[a-h]|[ivx]{1,4})[.)] )+")
 _LABEL = re.compile(r"[A-Z][^:.]{1,45}: ?|\||Dear |Yours ")
 _LINKING_WORD = re.compile(r"\b(?:the|of|to|and|an?|by|for|from|on|with|Rs\.?|[Ss]ections?|No\.)$")
 _STOP = re.compile(r"""[.!?]["')]? (?=(.))""")
-_OWN_LINE = re.compile(
-    r" ?\b(Dear (?:M[rs]+\.|Dr\.)?[^,.]{1,30},|Yours [a-z]+,) "
-)  # in a letter run into one line
+# In a letter that was run into one line.
+_OWN_LINE = re.compile(r" ?\b(Dear (?:M[rs]+\.|Dr\.)?[^,.]{1,30},|Yours [a-z]+,) ")
 _CAPITALISED = re.compile(r"[A-Z][a-z]|I ")
 _LAST_WORD = re.compile(r"[A-Za-z/.]*$")
-_NEVER_ENDS = frozenset(
-    [
-        "rs",
-        "re",
-        "no",
-        "nos",
-        "s",
-        "ss",
-        "sec",
-        "secs",
-        "u/s",
-        "m/s",
-        "messrs",
-        "mr",
-        "mrs",
-        "ms",
-        "dr",
-        "smt",
-        "sh",
-        "pvt",
-        "inv",
-        "ref",
-        "dt",
-        "viz",
-        "i.e",
-        "e.g",
-        "w.e.f",
-        "approx",
-        "vs",
-        "adv",
-        "attn",
-        "encl",
-        "regd",
-        "reg",
-        "cl",
-    ]
-)
-_MAY_END = frozenset(
-    [
-        "ltd",
-        "co",
-        "corp",
-        "bros",
-        "engg",
-        "inds",
-        "mfg",
-        "etc",
-        "p.a",
-        "jan",
-        "feb",
-        "mar",
-        "apr",
-        "jun",
-        "jul",
-        "aug",
-        "sep",
-        "sept",
-        "oct",
-        "nov",
-        "dec",
-    ]
-)
+_NEVER_ENDS = {
+    "rs", "re", "nos", "s", "ss", "sec", "secs", "u/s", "m/s", "messrs", "mr", "mrs", "ms", "dr",
+    "smt", "sh", "pvt", "inv", "ref", "dt", "viz", "i.e", "e.g", "w.e.f", "approx", "vs", "adv",
+    "attn", "encl", "regd", "reg", "cl",
+}  # fmt: skip
+_MAY_END = {
+    "ltd", "co", "corp", "bros", "engg", "inds", "mfg", "etc", "p.a",
+    "jan", "feb", "mar", "apr", "jun", "jul", "aug", "sep", "sept", "oct", "nov", "dec",
+}  # fmt: skip
 
 
 def sentences(letter: str) -> list[str]:
