@@ -1,15 +1,17 @@
 """Tables as people save them: the same values as from a clean file, or a message."""
 
+import zipfile
 from datetime import date, datetime
 
 import polars as pl
 import pytest
+import xlsxwriter
 from babel.numbers import format_decimal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from khata.core.errors import UsageError
-from khata.importing import files
+from khata.importing import files, workbooks
 from khata.importing.maps import Column, Flag, Format, Measure
 from khata.importing.report import Report
 from khata.importing.tables import Table
@@ -151,6 +153,22 @@ def test_the_order_of_day_and_month_is_decided_for_the_whole_column(folder):
         column(folder, ["25/11/2025", "11/25/2025"])[0].moments(value)
 
 
+@pytest.mark.parametrize("cell", ["0000-01-01", "9999-12-31", "00000101", "5/11/0025"])
+def test_a_date_in_no_likely_year_refuses_its_row(folder, cell):
+    read, report = column(folder, [cell])
+    assert read.moments(Column(column="value")).to_list() == [None] and report.refusals()
+
+
+def test_a_spreadsheets_count_of_days_is_read_only_on_request(folder):
+    value, cells = Column(column="value"), ["45966", "45966,75", "2025-11-05"]
+    read, report = column(folder, cells)
+    assert read.moments(value).to_list() == [None, None, datetime(2025, 11, 5)]
+    assert all("format.serial_dates = 1900" in line for line in report.refusals())
+    read, _ = column(folder, cells, serial_dates=1900)
+    assert read.moments(value).to_list() == [datetime(2025, 11, 5, hour) for hour in (0, 18, 0)]
+    assert column(folder, ["44504"], serial_dates=1904)[0].moments(value)[0].day == 5
+
+
 def test_a_row_that_does_not_fit_the_header_is_refused(folder):
     read, report = table(folder, "id,value\n1,5,00,000\n2\n3,4\n")
     assert read.rows.to_list() == [4] and report.files[0].read == 3
@@ -176,8 +194,49 @@ def test_a_file_that_cannot_be_read_names_the_cause(folder, content, name, cause
         table(folder, content, name=name)[0].text(Column(column="value"))
 
 
-def test_an_oversized_file_is_refused_unread(folder):
-    with (folder / "huge.csv").open("wb") as file:
-        file.truncate(files.MAX_FILE_BYTES + 1)
-    with pytest.raises(UsageError, match="512 MiB"):
-        table(folder, None, name="huge.csv")
+@pytest.mark.parametrize(("name", "mib"), [("huge.csv", 512), ("huge.xlsx", 64)])
+def test_an_oversized_file_is_refused_unread(folder, name, mib):
+    with (folder / name).open("wb") as file:
+        file.truncate(mib * 2**20 + 1)
+    with pytest.raises(UsageError, match=f"{mib} MiB"):
+        table(folder, None, name=name)
+
+
+def test_too_many_rows_are_refused(folder):
+    rows = pl.repeat(True, files.MAX_ROWS + 1, eager=True)
+    pl.DataFrame({"id": rows}).write_parquet(folder / "long.parquet")
+    with pytest.raises(UsageError, match="10,000,000 rows"):
+        table(folder, None, name="long.parquet")
+
+
+def test_a_value_far_from_the_table_is_named_and_a_colour_there_is_harmless(folder):
+    def workbook(far_value):
+        with xlsxwriter.Workbook(folder / "far.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["id", "007"])
+            sheet.write("XFD1048576", far_value, book.add_format({"bg_color": "red"}))
+        return table(folder, None, name="far.xlsx")[0]
+
+    assert len(workbook(None)) == 1
+    with pytest.raises(UsageError, match=r"cell XFD1048576.*50,000,000 cells"):
+        workbook("stray")
+
+
+def test_a_workbook_that_unpacks_too_far_is_refused(folder):
+    with zipfile.ZipFile(folder / "packed.xlsx", "w") as book:
+        book.writestr("xl/sharedStrings.xml", "")
+        book.filelist[0].file_size = workbooks.MAX_UNPACKED_BYTES + 1
+    with pytest.raises(UsageError, match="1 GiB"):
+        table(folder, None, name="packed.xlsx")
+
+
+def test_a_parquet_file_with_a_damaged_page_is_read_or_refused(folder):
+    path, refused = folder / "damaged.parquet", 0
+    pl.DataFrame({"id": ["a", "b"] * 20}).write_parquet(path, compression="uncompressed")
+    whole = path.read_bytes()
+    for place in range(4, 60):
+        try:
+            table(folder, whole[:place] + b"\x40" + whole[place + 1 :], name=path.name)
+        except UsageError:
+            refused += 1
+    assert refused

@@ -3,10 +3,8 @@
 import contextlib
 import hashlib
 import json
-import os
 import pkgutil
 import sqlite3
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import Any, Generic
 
 from khata.core import registry
 from khata.core.errors import UsageError
+from khata.core.files import DiskFullError, whole_file
 from khata.core.packs import APPLICATION_ID, FORMAT, open_pack
 from khata.importing.maps import MapT, read_map
 from khata.importing.report import Report
@@ -56,28 +55,29 @@ def import_pack(
         try:
             open_pack(out)
         except UsageError:
-            raise UsageError(f"{out} exists and is not a case pack. Pass another --out.") from None
+            raise UsageError(
+                f"{out} exists and is not a sound case pack. Delete it, or pass another --out."
+            ) from None
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as folder:
-            draft = Path(folder, "pack")
-            draft.touch(0o600)  # a lender's records are for its owner alone
-            with contextlib.closing(sqlite3.connect(draft)) as database:
-                database.executescript(
-                    f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
-                    "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                    "CREATE TABLE info (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
-                )
-                info = importer.build(files, fields, database, report)
-                _store(database, {"environment": environment, **info})
-                with draft.open("rb") as written:
-                    digest = hashlib.file_digest(written, "sha256").hexdigest()
-                _store(database, {"digest": digest[:12]})
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-            draft.replace(out)
-    except (OSError, sqlite3.OperationalError) as error:
-        raise UsageError(f"Cannot make {out}: {error}.") from None
+        with (
+            whole_file(out, mode=0o600) as draft,  # a lender's records are for its owner alone
+            contextlib.closing(sqlite3.connect(draft)) as database,
+        ):
+            database.executescript(
+                f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+                "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                "CREATE TABLE info (key TEXT PRIMARY KEY, value TEXT NOT NULL);"
+            )
+            info = importer.build(files, fields, database, report)
+            _store(database, {"environment": environment, **info})
+            with draft.open("rb") as written:
+                digest = hashlib.file_digest(written, "sha256").hexdigest()
+            _store(database, {"digest": digest[:12]})
+    except sqlite3.OperationalError as error:
+        # SQLite reports a spent quota as a failed write, and not as a full disk.
+        if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+            raise DiskFullError(out, "the disk is full or failing") from None
+        raise UsageError(f"Cannot write {out}: {error}.") from None
 
 
 def _store(database: sqlite3.Connection, info: dict[str, Any]) -> None:

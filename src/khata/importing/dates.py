@@ -1,9 +1,17 @@
 """A column of dates. The order of day and month is decided for the whole column."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
 
+from khata.importing.maps import Format
+
+YEARS = (1800, 2200)
+"""A date outside these is a slip, or stands for "never", as 9999-12-31 does."""
+SERIAL = r"^\d{5}(?:[.,]\d+)?$"
+"""A spreadsheet's count of days. It is read only on request, as 50125 may also be 5/1/25."""
+_DAY_ZERO = {1900: datetime(1899, 12, 30), 1904: datetime(1904, 1, 1)}
 _TIME = r"(?:[t,]|\s)\s*(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:\.\d+)?)?\s*(?<half>[ap]m)?\s*(?:z|ist|utc|[-+]\d\d:?\d\d)?$"  # noqa: E501
 _NUMERIC = r"^(\d{1,2}) (\d{1,2}) (?:\d\d){1,2}$"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
@@ -18,8 +26,8 @@ class Moments(NamedTuple):
     """Whether day-first was taken for granted, since no cell settles the order."""
 
 
-def read_moments(cells: pl.Series, order: str | None) -> Moments:
-    text = cells.str.to_lowercase()
+def read_moments(cells: pl.Series, how: Format) -> Moments:
+    text, order = cells.str.to_lowercase(), how.dates
     time = text.str.extract_groups(_TIME).struct.unnest()
     day = text.str.replace(_TIME, "").str.replace(_WEEKDAY, "")
     day = day.str.replace(r"(\d)(?:st|nd|rd|th)\b(?: of\b)?", "$1").str.replace(r"\bsept\b", "sep")
@@ -53,5 +61,9 @@ def read_moments(cells: pl.Series, order: str | None) -> Moments:
     half = pl.lit(time["half"])
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     moment = date.cast(pl.Datetime) + pl.duration(hours=hour, minutes=minute, seconds=seconds)
-    real = (hour < 24) & (minute < 60) & (seconds < 61)
+    if how.serial_dates:
+        days = text.str.extract(SERIAL, 0).str.replace(",", ".").cast(pl.Float64, strict=False)
+        since = pl.duration(seconds=pl.lit((days * 86400).round().cast(pl.Int64)))
+        moment = moment.fill_null(pl.lit(_DAY_ZERO[how.serial_dates]) + since)
+    real = (hour < 24) & (minute < 60) & (seconds < 61) & moment.dt.year().is_between(*YEARS)
     return Moments(pl.select(pl.when(real).then(moment)).to_series(), doubt, assumed)

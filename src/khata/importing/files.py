@@ -3,6 +3,9 @@
 import csv
 import io
 import itertools
+import os
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -14,6 +17,7 @@ import polars as pl
 from khata.core.errors import UsageError
 from khata.core.validation import clip
 from khata.importing.maps import Format, header_key
+from khata.importing.workbooks import require_compact
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_EXCEL_BYTES = 64 * 2**20
@@ -22,6 +26,10 @@ MAX_COLUMNS = 1000
 _HEADER_WITHIN = 30  # rows
 _CHUNK = 50_000
 _SEPARATORS = ",;\t|"
+_UNREADABLE = (
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException, fastexcel.FastExcelError),
+    *(csv.Error, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError),
+)
 
 
 class Grid(NamedTuple):
@@ -45,7 +53,7 @@ def read_grid(path: Path, wanted: Collection[str], how: Format) -> Grid:
         if excel:
             return _excel(path, keys, how)
         return _parquet(path) if suffix in (".parquet", ".pq") else _csv(path, keys, how)
-    except (pl.exceptions.PolarsError, fastexcel.FastExcelError, csv.Error, OSError) as error:
+    except _UNREADABLE as error:
         raise UsageError(f"Cannot read {path}: {clip(str(error), 200)}.") from None
 
 
@@ -54,12 +62,14 @@ def require_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
         raise UsageError(f"There is no file at {path}.")
     if path.stat().st_size > limit:
         raise UsageError(f"{path} is over the limit of {limit // 2**20} MiB for such a file.")
+    if not os.access(path, os.R_OK):
+        raise UsageError(f"Cannot read {path}: permission denied.")
 
 
 def read_text(path: Path, how: Format) -> str:
     try:
         return path.read_bytes().decode(how.encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
+    except UnicodeError:
         raise UsageError(
             f"{path} is not {how.encoding} text. Save it as UTF-8, or name its encoding in the"
             ' map: format.encoding = "cp1252" or "utf-16".'
@@ -114,6 +124,7 @@ def _csv(path: Path, keys: set[str], how: Format) -> Grid:
 
 
 def _excel(path: Path, keys: set[str], how: Format) -> Grid:
+    require_compact(path)
     book = fastexcel.read_excel(path)
     fits = {}
     for name in [how.sheet] if how.sheet else book.sheet_names:

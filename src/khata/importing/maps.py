@@ -1,18 +1,24 @@
 """The TOML map from a user's columns to Khata's fields, and the draft of one."""
 
+import codecs
 import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from khata.core.errors import UsageError
-from khata.core.validation import explain
+from khata.core.validation import clip, explain
 
 MAX_MAP_BYTES = 2**20
+MAX_KEY_PARTS = 16
+"""The time and memory that `tomllib` takes grow with the square of a dotted key's length."""
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(rf"(?:\.{_KEY_PART}){{{MAX_KEY_PARTS}}}")
+_NOT_FOR_FILES = ("idna", "punycode", "unicode-escape", "raw-unicode-escape")
 
 Unit = Literal["number", "fraction", "percent", "rupees", "thousand", "lakh", "million", "crore"]
 
@@ -44,13 +50,26 @@ class Flag(Column):
     no: tuple[str | int, ...] = ("0", "no", "n", "false", "f")
 
 
+def text_encoding(name: str) -> str:
+    """`name`, if it is a character set. Python also knows codecs for other things."""
+    try:
+        "".encode(name)
+        if codecs.lookup(name).name not in _NOT_FOR_FILES:
+            return name
+    except (LookupError, ValueError):
+        pass
+    raise ValueError('name a character set, such as "cp1252" or "utf-16"')
+
+
 class Format(Section):
     """Needed only where a file is ambiguous."""
 
-    encoding: str = "utf-8"
+    encoding: Annotated[str, AfterValidator(text_encoding)] = "utf-8"
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     dates: Literal["day-first", "month-first"] | None = None
+    serial_dates: Literal[1900, 1904] | None = None
+    """The date system of a spreadsheet that has left its dates as numbers, such as 45966."""
 
 
 class Map(Section):
@@ -64,15 +83,21 @@ MapT = TypeVar("MapT", bound=Map)
 
 def read_map(path: Path, kind: type[MapT]) -> MapT:
     try:
-        if path.stat().st_size > MAX_MAP_BYTES:
-            raise UsageError(f"{path} is over the limit of 1 MiB for a map.")
-        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        with path.open("rb") as file:
+            raw = file.read(MAX_MAP_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(raw) > MAX_MAP_BYTES:
+        raise UsageError(f"{path} is over the limit of 1 MiB for a map.")
+    if _LONG_KEY.search(raw.decode(errors="replace")):
+        raise UsageError(f"{path} has a dotted key over the limit of {MAX_KEY_PARTS} parts.")
+    try:
+        text = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return kind.model_validate(tomllib.loads(text))
     except ValidationError as error:
         raise UsageError(f"Bad map {path}: {explain(error)}.") from None
-    except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not TOML in UTF-8: {error}.") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not TOML in UTF-8: {clip(str(error), 200)}.") from None
 
 
 def headers_in(value: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """A column of numbers as people write them. The decimal mark is decided for the whole column."""
 
+import re
 from typing import NamedTuple
 
 import polars as pl
@@ -16,6 +17,13 @@ _MONEY_WORDS = {
 }
 _RUPEES = r"₹|\brs\b\.?|\binr\b|^rs\.?|^inr|inr$|\brupees\b|/-$"
 _SHAPE = r"^(?<open>\()?(?<sign>[-+])?(?<digits>[\d.,']+)(?<power>e[-+]?\d{1,3})?(?<word>%|[a-z]+\.?)?(?<close>[-)])?$"  # noqa: E501
+
+
+def money_unit_in(header: str | None) -> str:
+    """The unit that a header such as "Sales (Rs. cr)" names, for a draft map."""
+    words = re.findall("[a-z]{2,}", (header or "").lower())
+    scales = [_MONEY_WORDS.get(word) or _MONEY_WORDS.get(word.removesuffix("s")) for word in words]
+    return next((unit for unit, scale in MONEY_UNITS.items() if scale in scales), "rupees")
 
 
 def _written_with(decimal: str) -> str:

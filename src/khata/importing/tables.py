@@ -7,16 +7,15 @@ import polars as pl
 
 from khata.core.errors import UsageError
 from khata.core.validation import clip
-from khata.importing.dates import read_moments
+from khata.importing.dates import SERIAL, read_moments
 from khata.importing.files import read_grid
 from khata.importing.maps import Column, Flag, Format, Measure, Unit, header_key
 from khata.importing.numbers import read_numbers
 from khata.importing.report import Report
 
 _BLANKS = ["", "n/a", "n.a.", "na", "#n/a", "null", "none", "nan", "missing", "?", "-", "–", "—"]
-_UNSEEN = (
-    r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]"  # colours, controls, zero width
-)
+# Colours, controls and characters of no width.
+_UNSEEN = r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]"
 
 
 class Table:
@@ -85,7 +84,13 @@ class Table:
     def moments(self, column: Column) -> pl.Series:
         """Dates, each with its time of day, or midnight where it has none."""
         cells = self.text(column)
-        values, doubt, assumed = read_moments(cells, self._how.dates)
+        values, doubt, assumed = read_moments(cells, self._how)
+        self.refuse(
+            values.is_null() & cells.str.contains(SERIAL),
+            f"{column.column} {{}} is not a date. If it is a spreadsheet's count of days, set"
+            " format.serial_dates = 1900",
+            cells,
+        )
         if assumed:
             self._report.notes.append(
                 f"The dates of {column.column} were read day first. If they are not, set"

@@ -133,6 +133,9 @@ def test_a_newer_table_reaches_the_tool(tmp_path, table):
         ("", "needs a header"),
         ("date,repo rate\n2026-10-15,6", "needs a header"),
         ("effective_date,rate\n", "no rows"),
+        ("effective_date,rate\n9999-12-31,6", "line 2: 9999-12-31 is not from 1935 to 2100"),
+        pytest.param("date,rate" + "," * 99 + "\n2026-10-15,6", "100 columns", id="wide"),
+        pytest.param("date,rate\n2026-10-15,6".ljust(1_000_001), "1,000,000 bytes", id="long"),
         ("effective_date,rate\n2026-10-15,0.06", "line 2: '0.06' is not a percentage"),
         ("effective_date,rate\n2026-10-15,6,25", "line 2 has more cells"),
         ("effective_date,rate\n10/15/2026,6", "line 2: write the date"),
@@ -147,3 +150,12 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, table, cause):
     path.write_text(table)
     with pytest.raises(UsageError, match=cause):
         read_rates(path)
+
+
+def test_the_most_interest_that_any_table_allows_can_be_worked_out(tmp_path):
+    path = tmp_path / "rates.csv"
+    path.write_text("effective_date,rate\n1935-01-01,30\n2100-12-31,30")
+    env = khata.make("dispute/draft_demand_letter", bank_rates=path)
+    env.reset(0)
+    obs = env.step(f'statutory_interest({10**13}, "1935-01-01", "2100-12-31")')
+    assert obs.to_dict()["tool_result"]["total"] == pytest.approx(1e13 * 1.075**1992, rel=0.15)

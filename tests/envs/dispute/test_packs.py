@@ -6,6 +6,7 @@ import mailbox
 import pickle
 import subprocess
 import sys
+import tracemalloc
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -18,7 +19,10 @@ from khata.core.errors import UsageError
 from khata.core.packs import SPLITS, open_pack
 from khata.envs.dispute.ladder.players import Oracle
 from khata.envs.dispute.packs.bodies import even, html_text, message_text
+from khata.envs.dispute.packs.mail import MAX_MESSAGES, read_mail
+from khata.envs.dispute.packs.mime import MAX_MESSAGE_BYTES
 from khata.importing.build import import_pack, importer_for
+from khata.importing.maps import Format
 from khata.importing.report import Report
 
 EXAMPLE = Path(__file__).parents[3] / "examples/cases/dispute"
@@ -144,6 +148,30 @@ def test_html_keeps_quotes_and_table_cells_apart():
     assert even(html_text(page)) == "See:\n> No.\n> Never\n5 00\nBye"
 
 
+def test_html_cells_are_read_in_turn():
+    row = "<tr><td><p>Due</p></td><td><p>5,000</p></td></tr>"
+    columns = "<tr><td><p>We sold</p><p>pumps.</p></td><td><p>Call us</p><p>today.</p></td></tr>"
+    text = "Due 5,000\nWe sold\npumps.\nCall us\ntoday."
+    assert even(html_text(f"<table>{row}{columns}</table>")) == text
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<p style="MARGIN-top: 99999em; padding-left: 99999em">a</p>' * 500,
+        "<table><tr><td>" + "a" * 20_000 + "<tr><td>a" * 2000,
+    ],
+    ids=["margins", "columns"],
+)
+def test_the_layout_of_html_takes_no_memory(page):
+    tracemalloc.start()
+    try:
+        html_text(page)
+        assert tracemalloc.get_traced_memory()[1] < 100 * len(page)
+    finally:
+        tracemalloc.stop()
+
+
 def test_the_answers_are_the_truth(pack):
     by_invoice = {truth["invoice_no"]: truth for _, truth in truths(pack)}
     assert len(by_invoice) == 15
@@ -239,6 +267,7 @@ def test_a_bad_row_is_refused_with_its_reason(tmp_path, change, reason):
 
 
 DATED = b"Date: 1 Jan 2026 10:00 +0530\n"
+MIXED = DATED + b"Content-Type: multipart/mixed; boundary=b\n\n"
 
 
 @pytest.mark.parametrize(
@@ -250,8 +279,13 @@ DATED = b"Date: 1 Jan 2026 10:00 +0530\n"
         (DATED + b"Content-Transfer-Encoding: base64\n\nSGVsbG8*x", "damaged"),
         (DATED + b"\n" + b"long " * 5000, "20,000 characters"),
         (DATED + b"Content-Type: text/html\n\n" + b"<div>" * 3000 + b"x", "nested too deeply"),
-        (DATED + b"Content-Type: message/rfc822\n\n" * 3000, "nested too deeply"),
-        (b"To: " + b"a, " * 50_000, "headers are over the limit"),
+        (DATED + b"Content-Type: message/rfc822\n\n" * 3000, "200 parts"),
+        (MIXED + b"--b\n\nHello\n" * 201, "200 parts"),
+        (DATED + b"Subject: " + b"a " * 4001 + b"\n\nHello", "Subject is over the limit of 8,000"),
+        (MIXED + b"--b\nContent-Type: text/plain" + b";" * 8000, "Type is over the limit"),
+        (DATED + b"Content-Type: text/plain; charset*\n\nHello", "Content-Type is malformed"),
+        (DATED + b"Content-Type: text/plain; charset=punycode\n\nHello-", "character set"),
+        (DATED + b"Content-Type: text/html\n\n" + b" " * 1_000_001, "1,000,000 characters"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "",
 )
@@ -259,6 +293,29 @@ def test_a_bad_message_is_refused_with_its_reason(tmp_path, raw, reason):
     (tmp_path / "bad.eml").write_bytes(raw)
     (refusal,) = imported(tmp_path, [MBOX, tmp_path / "bad.eml"])[1].refusals()
     assert "bad.eml" in refusal and reason in refusal
+
+
+def read_one(folder, raw, name="one.eml"):
+    (folder / name).write_bytes(raw)
+    (mail,) = read_mail([folder / name], ["To"], Format(), Report())
+    return mail.email.body
+
+
+@pytest.mark.parametrize("address", ["a@", '"', "all: :;", "<a@[>", "Rao, K. <k@a.example>"])
+def test_a_malformed_address_is_shown_as_written(tmp_path, address):
+    assert read_one(tmp_path, DATED + f"To: {address}\n\nHi".encode()) == f"To: {address}\nHi"
+
+
+def test_a_message_at_the_limits_is_read(tmp_path):
+    unread = b"References: " + b"<a@b.example> " * 20_000 + b"\n"
+    assert read_one(tmp_path, unread + MIXED + b"--b\n\nHi\n" * 200).split() == ["Hi"] * 200
+
+
+def test_too_much_mail_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="32 MiB"):
+        read_one(tmp_path, b"From a\n" + bytes(MAX_MESSAGE_BYTES + 1), "one.mbox")
+    with pytest.raises(UsageError, match="100,000 messages"):
+        read_one(tmp_path, b"{}\n" * (MAX_MESSAGES + 1), "one.jsonl")
 
 
 def test_a_subject_that_tells_the_label_is_refused(tmp_path):

@@ -180,3 +180,11 @@ def test_no_text_breaks_a_reader(text):
     assert parse_amount(text) is None or parse_amount(text) >= 0
     assert isinstance(parse_date(text), date | None)
     assert not same_firm(text, "Kaveri Castings")
+
+
+@pytest.mark.parametrize(
+    ("read", "value"),
+    [(parse_amount, "5"), (parse_date, "2025-11-05"), (lambda name: same_firm(name, "Rao"), "Rao")],
+)
+def test_a_value_may_have_300_characters(read, value):
+    assert read(value.ljust(300)) and not read(value.ljust(301))

@@ -133,6 +133,7 @@ def test_a_flag_is_acknowledged_alike_for_guilty_and_innocent(env, account):
         ({"action_type": "freeze_account"}, "Unknown tool 'freeze_account'"),
         ({"action_type": None}, "no action_type"),
         ({"action_type": "submit_report", "evidence_summary": "x" * 200_001}, "at most 200000"),
+        ({"action_type": "submit_report", "associates": ["A1"] * 20_001}, "at most 20000"),
     ],
 )
 def test_a_mistake_gets_a_clear_error_and_costs_a_step(env, account, action, complaint):

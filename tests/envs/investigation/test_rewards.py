@@ -74,3 +74,14 @@ def test_reading_the_reward_works_only_where_rewards_are_dense():
 
     assert total(make("easy")) == 0
     assert total(make("easy", dense_rewards=True)) > 5
+
+
+@pytest.mark.parametrize("level", ["easy", "expert"])
+def test_dense_rewards_stay_in_the_published_range_at_their_extremes(level):
+    env = make(level, dense_rewards=True)
+    accounts = env.reset(0).to_dict()["accounts_in_scope"]
+    truth = env.truth()
+    innocent = [a for a in accounts if a not in (truth["primary_suspect"], *truth["associates"])]
+    rewards = [env.step(f"flag_account({a})").reward for a in innocent[: env.max_turns]]
+    low, high = env.reward_range
+    assert env.done and low <= min(rewards) < 0 and 0.8 < max(rewards) <= high

@@ -11,7 +11,7 @@ from khata.envs.dispute.rates import BANK_RATE, RateTable
 MULTIPLE = 3
 MAX_PRINCIPAL = 10**13
 PAISA = Decimal("0.01")
-_EXACT = Context(prec=60, rounding=ROUND_HALF_UP)
+_EXACT = Context(prec=100, rounding=ROUND_HALF_UP)
 
 
 class Rest(NamedTuple):

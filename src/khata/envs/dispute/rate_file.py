@@ -1,4 +1,4 @@
-"""Reading a user's table of Bank Rates."""
+"""Reading a user's table of Bank Rates. Play needs no extra, so this cannot use `importing`."""
 
 import csv
 import re
@@ -12,11 +12,13 @@ from khata.envs.dispute.rates import BANK_RATE, RateTable
 from khata.envs.dispute.values.dates import parse_date
 
 MAX_BYTES = 1_000_000
+MAX_COLUMNS = 100
 _HEADING = re.compile(r"date|effective|w\.?e\.?f", re.IGNORECASE)
 _PERCENT = re.compile(r"(\d{1,2}(?:[.,]\d{1,16})?(?:E[+-]0\d)?) ?%?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d+")
 _MIDNIGHT = re.compile(r"[ T]00:00(?::00)?Z?$")
 _LOWEST, _HIGHEST = 1, 30
+_FIRST_YEAR, _LAST_YEAR = 1935, 2100  # the RBI opened in the first
 
 Row = tuple[int, str, str]
 """A line's number, its date and its rate."""
@@ -25,9 +27,11 @@ Row = tuple[int, str, str]
 def read_rates(path: str | Path) -> RateTable:
     """The built-in table, with a CSV file's `effective_date,rate` rows from its first date on."""
     try:
-        if Path(path).stat().st_size > MAX_BYTES:
+        with Path(path).open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+        if len(raw) > MAX_BYTES:
             raise ValueError(f"it is over the limit of {MAX_BYTES:,} bytes")
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+        lines = raw.decode("utf-8-sig").splitlines()
         return BANK_RATE.updated(_rates(_rows(lines)))
     except UnicodeDecodeError:
         raise UsageError(f"The rate table {path} is not UTF-8. Save it as CSV UTF-8.") from None
@@ -39,6 +43,8 @@ def _rows(lines: list[str]) -> list[Row]:
     for start, line in enumerate(lines, 1):
         delimiter = max(",;\t|", key=line.count)
         headings = next(csv.reader([line], delimiter=delimiter), [])
+        if len(headings) > MAX_COLUMNS:
+            raise ValueError(f"line {start} is over the limit of {MAX_COLUMNS} columns")
         days = [i for i, heading in enumerate(headings) if _HEADING.search(heading)]
         rates = [i for i, h in enumerate(headings) if "rate" in h.lower() and i not in days]
         rates = [i for i in rates if "bank" in headings[i].lower()] or rates
@@ -63,6 +69,8 @@ def _rates(rows: list[Row]) -> dict[date, Decimal]:
         day, written = parse_date(_MIDNIGHT.sub("", day_text)), _PERCENT.fullmatch(rate_text)
         if day is None:
             raise ValueError(f"line {number}: write the date '{clip(day_text)}' as YYYY-MM-DD")
+        if not _FIRST_YEAR <= day.year <= _LAST_YEAR:
+            raise ValueError(f"line {number}: {day} is not from {_FIRST_YEAR} to {_LAST_YEAR}")
         percent = Decimal(written[1].replace(",", ".") if written else 0)
         if not _LOWEST <= percent <= _HIGHEST:
             raise ValueError(

@@ -1,7 +1,8 @@
 """Finding the records that a summary cites, in prose or in a list, in any letter case."""
 
 import re
-import unicodedata
+
+from khata.core.text import normalized
 
 _CITATION = re.compile(
     r"""
@@ -15,7 +16,7 @@ _CITATION = re.compile(
 def cited(summary: str) -> frozenset[str]:
     """Transaction ids, device ids and IP addresses. A subnet is cited as its first address."""
     # Models often escape a line break twice, which would glue an "n" to the next id.
-    text = unicodedata.normalize("NFKC", summary).replace("\\n", " ").upper()
+    text = normalized("NFKC", summary).replace("\\n", " ").upper()
     return frozenset(map("".join, _CITATION.findall(text)))
 
 

@@ -54,6 +54,8 @@ class InvestigationEnv(Env[Episode]):
         super().__init__(task, **options)
         self.rules = RULES[task.name]
         self.max_turns = self.rules.max_steps
+        if self.options.dense_rewards:
+            self.reward_range = rewards.dense_range(self.max_turns)
         self.source: Callable[[CaseId], Case] = functools.partial(
             generate, self.rules, self.options.ledger_scale
         )

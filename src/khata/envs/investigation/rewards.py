@@ -4,6 +4,12 @@ from khata.envs.investigation.case import Answer
 from khata.envs.investigation.grader import Grade, Report
 
 STEP = -0.02
+_BEST_FLAG, _WORST_FLAG = 0.10, -0.10
+
+
+def dense_range(steps: int) -> tuple[float, float]:
+    """Flags pay and cost the most, and the last step makes up for all that came before it."""
+    return -steps * (_BEST_FLAG + STEP), 1 - steps * (_WORST_FLAG + STEP)
 
 
 def first_look(answer: Answer, account_id: str) -> float:
@@ -12,8 +18,8 @@ def first_look(answer: Answer, account_id: str) -> float:
 
 def first_flag(answer: Answer, account_id: str) -> float:
     if account_id == answer.suspect:
-        return 0.10
-    return 0.05 if account_id in answer.associates else -0.10
+        return _BEST_FLAG
+    return 0.05 if account_id in answer.associates else _WORST_FLAG
 
 
 def report_items(answer: Answer, report: Report, grade: Grade) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """A table of past loans, with their outcomes, into a case pack."""
 
-import re
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from khata.core.errors import UsageError
 from khata.core.packs import SPLITS
 from khata.core.validation import clip
 from khata.envs.credit.kernel.layout import STEPS
-from khata.envs.credit.packs.fields import FIELDS, Field
+from khata.envs.credit.packs.fields import FIELDS
 from khata.envs.credit.review import RUPEES_PER_CRORE
 from khata.importing.build import Importer
 from khata.importing.giveaways import refuse_giveaway
@@ -28,7 +27,7 @@ from khata.importing.maps import (
     guess,
     headers_in,
 )
-from khata.importing.numbers import MONEY_UNITS
+from khata.importing.numbers import money_unit_in
 from khata.importing.report import Report
 from khata.importing.splits import assign_splits, stable_hash
 from khata.importing.tables import Table
@@ -46,7 +45,6 @@ _HIGHEST = {
     "din_score": 1, "circular_trading": 1, "factory_operating": 1, "succession_risk": 1,
     "sector_risk": 1, "management_stability": 1,
 }  # fmt: skip
-_UNIT_WORDS = {"cr": "crore", "crores": "crore", "lac": "lakh", "lacs": "lakh", "lakhs": "lakh"}
 _LARGEST = 1e12
 # A figure with a hard rule is rounded toward its breach, so that 0.996 does not pass as 1.00.
 _ROUND_DOWN = ("dscr", "din_score", "gst_compliance")
@@ -101,8 +99,8 @@ class LoanImporter(Importer[LoanMap]):
         ]
         for name, field in FIELDS.items():
             header = guess(headers, (name, field.label, *field.also_called))
-            unit = "" if field.kind == "number" else f'unit = "{_unit_in(header or "", field)}"'
-            lines.append(draft_line(name, header, unit))
+            unit = {"money": money_unit_in(header), "percent": "percent"}.get(field.kind)
+            lines.append(draft_line(name, header, f'unit = "{unit}"' if unit else ""))
         return "\n".join(lines) + "\n"
 
     def build(
@@ -184,13 +182,6 @@ def _values(table: Table, name: str, source: Source) -> pl.Series:
 def _require_size(loans: int, what: str) -> None:
     if loans > MAX_LOANS:
         raise UsageError(f"{what} is over the limit of {MAX_LOANS:,} loans. Import a sample.")
-
-
-def _unit_in(header: str, field: Field) -> str:
-    if field.kind == "percent":
-        return "percent"
-    named = (_UNIT_WORDS.get(word, word) for word in re.findall(r"[a-z]+", header.lower()))
-    return next((word for word in named if word in MONEY_UNITS), "rupees")
 
 
 def _describe_splits(loans: pl.DataFrame, report: Report) -> None:

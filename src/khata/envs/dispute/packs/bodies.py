@@ -2,7 +2,6 @@
 
 import quopri
 import re
-import unicodedata
 from email.message import Message
 
 import lxml.etree
@@ -10,16 +9,21 @@ import lxml.html
 from inscriptis.html_engine import Inscriptis
 from inscriptis.model.config import ParserConfig
 
+from khata.core.text import normalized
+from khata.importing.maps import text_encoding
+
 MAX_MARKUP_CHARS = 1_000_000
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\u00ad\u200b\ufeff]")
 _SOFT_BREAK = re.compile(r"(?m)(?<!^--) \r?\n(?:>+ ?)?")
 _TRANSFERS = ("7bit", "8bit", "binary", "base64", "quoted-printable")
+_SPACING = re.compile("margin|padding", re.IGNORECASE)
+_UNTABLED = {"table": "div", "tr": "div", "td": "span", "th": "span"}
 _QUOTES = ParserConfig(annotation_rules={"blockquote": ["quote"]})
 
 
 def even(text: str) -> str:
     """Single spaces and no blank lines, since those are what mail programs disagree on."""
-    text = _INVISIBLE.sub("", unicodedata.normalize("NFC", text))
+    text = _INVISIBLE.sub("", normalized("NFC", text))
     lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(line for line in lines if line.strip("> "))
 
@@ -34,6 +38,7 @@ def html_text(markup: str) -> str:
         raise ValueError("its HTML is broken or nested too deeply")
     if tree is None:
         return ""
+    _drop_layout(tree)
     page = Inscriptis(tree, _QUOTES)
     text: str = page.get_text()
     quoted = bytearray(len(text))
@@ -41,6 +46,20 @@ def html_text(markup: str) -> str:
         quoted[quote.start : quote.end] = b"\1" * (quote.end - quote.start)
     lines = re.finditer(r"\S.*", text)
     return "\n".join("> " * quoted[line.start()] + line[0] for line in lines)
+
+
+def _drop_layout(tree: lxml.html.HtmlElement) -> None:
+    """Margins and columns would be drawn in blanks, which `even` drops and which can fill the
+    memory. Cells side by side would also have their lines dealt into each other."""
+    for element in tree.iter(lxml.etree.Element):
+        if style := element.get("style"):
+            element.set("style", _SPACING.sub("unused", _INVISIBLE.sub("", style)))
+        if element.tag in ("td", "th"):
+            if len(element) == 1 and element[0].tag in ("p", "div"):  # as Outlook fills a cell
+                element[0].tag = "span"
+            gap = lxml.etree.SubElement(element, "span")
+            gap.text = " "
+        element.tag = _UNTABLED.get(element.tag, element.tag)
 
 
 def message_text(part: Message, encoding: str) -> str:
@@ -56,8 +75,8 @@ def message_text(part: Message, encoding: str) -> str:
         return ""
     payload, charset = _payload(part), part.get_content_charset(encoding)
     try:
-        text = payload.decode(charset)
-    except (UnicodeError, LookupError):
+        text = payload.decode(text_encoding(charset))
+    except ValueError:
         raise ValueError(
             "its text is not in the character set that it names (or, naming none, format.encoding)"
         ) from None

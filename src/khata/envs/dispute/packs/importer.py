@@ -20,6 +20,7 @@ from khata.envs.dispute.values.names import parse_name
 from khata.importing.build import Importer
 from khata.importing.giveaways import refuse_giveaway
 from khata.importing.maps import Format, draft_line, guess
+from khata.importing.numbers import money_unit_in
 from khata.importing.report import Report
 from khata.importing.splits import assign_splits, stable_hash
 from khata.importing.tables import Table
@@ -57,10 +58,7 @@ class MailImporter(Importer[MailMap]):
         lines = ["# Check each line.", 'show = ["Subject"]  # add "From" and "To" to show them']
         for name, others in _ALSO_CALLED.items():
             header = guess(headers, (name, *others))
-            unit = ""
-            if name in ("amount", "paid"):
-                named = (unit for unit in ("lakh", "crore") if unit in (header or "").lower())
-                unit = f'unit = "{next(named, "rupees")}"'
+            unit = f'unit = "{money_unit_in(header)}"' if name in ("amount", "paid") else ""
             lines.append(draft_line(name, header, unit, _NOTES.get(name, "")))
         return "\n".join(lines) + "\n"
 

@@ -1,7 +1,6 @@
 """Reading .eml files, mbox files and JSON Lines."""
 
 import contextlib
-import email.policy
 import json
 import mailbox
 import re
@@ -17,18 +16,16 @@ import polars as pl
 from khata.core.errors import UsageError
 from khata.envs.dispute.case import Email
 from khata.envs.dispute.packs.bodies import even, html_text, message_text
+from khata.envs.dispute.packs.mime import MAX_MESSAGE_BYTES, parse_message
 from khata.importing.dates import read_moments
 from khata.importing.files import read_text, require_size
 from khata.importing.maps import Format, header_key
 from khata.importing.report import Report, Tally
 
 MAX_MESSAGES = 100_000
-MAX_MESSAGE_BYTES = 32 * 2**20
-MAX_HEADER_BYTES = 2**17
 MAX_TEXT_CHARS = 20_000
 _JSON_LINES = (".jsonl", ".ndjson")
 _ESCAPED_FROM = re.compile(rb"(?m)^>(>*From )")
-_END_OF_HEADERS = re.compile(rb"\r?\n\r?\n")
 _HTML = re.compile(r"\s*<(?:!doctype html|html|body|div|p|table)\b", re.IGNORECASE)
 
 
@@ -115,11 +112,7 @@ def _messages(
 
 
 def _message(raw: bytes, shown: Sequence[str], how: Format) -> tuple[str, Email]:
-    if len(raw) > MAX_MESSAGE_BYTES:
-        raise ValueError(f"it is over the limit of {MAX_MESSAGE_BYTES // 2**20} MiB")
-    if len(raw) > MAX_HEADER_BYTES and not _END_OF_HEADERS.search(raw, 0, MAX_HEADER_BYTES):
-        raise ValueError(f"its headers are over the limit of {MAX_HEADER_BYTES // 2**10} KiB")
-    message = email.message_from_bytes(raw, policy=email.policy.default)
+    message = parse_message(raw)
     # As written: the parsed forms drop what they do not understand.
     written = {name.lower(): " ".join(value.split()) for name, value in message.raw_items()}
     try:
@@ -160,7 +153,7 @@ def _json_lines(path: Path, shown: Sequence[str], how: Format, report: Report) -
     cells = [
         record.get("date", "").encode(errors="replace").decode() for record in records.values()
     ]
-    moments, doubt, assumed = read_moments(pl.Series(cells, dtype=pl.String), how.dates)
+    moments, doubt, assumed = read_moments(pl.Series(cells, dtype=pl.String), how)
     if doubt:
         raise UsageError(f"{path}, line {list(records)[doubt[0]]}: its date {doubt[1]}")
     if assumed:

@@ -1,7 +1,8 @@
 """Amounts, dates and firms' names, read by meaning in their usual Indian spellings."""
 
 import re
-import unicodedata
+
+from khata.core.text import normalized
 
 MAX_VALUE_CHARS = 300
 """A longer answer is not one value."""
@@ -18,7 +19,7 @@ _LOOKALIKE = re.compile(f"[{''.join(_LOOKALIKES)}]")
 
 def plain(text: str) -> str:
     """`text` without typographic variants, invisible characters or Markdown emphasis."""
-    return _LOOKALIKE.sub(lambda found: _LOOKALIKES[found[0]], unicodedata.normalize("NFKC", text))
+    return _LOOKALIKE.sub(lambda found: _LOOKALIKES[found[0]], normalized("NFKC", text))
 
 
 def tidy(value: object) -> str:
@@ -28,4 +29,6 @@ def tidy(value: object) -> str:
     if isinstance(value, int) and abs(value) > 10**30:
         return ""
     text = str(value)
-    return " ".join(plain(text).lower().split()).strip("\"'") * (len(text) <= MAX_VALUE_CHARS)
+    if len(text) > MAX_VALUE_CHARS:
+        return ""
+    return " ".join(plain(text).lower().split()).strip("\"'")

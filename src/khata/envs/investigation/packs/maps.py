@@ -7,8 +7,9 @@ from typing import Self
 
 from pydantic import model_validator
 
+from khata.importing.dates import YEARS
 from khata.importing.maps import Column, Flag, Format, Map, Measure, Section, draft_line, guess
-from khata.importing.numbers import MONEY_UNITS
+from khata.importing.numbers import MONEY_UNITS, money_unit_in
 from khata.importing.report import Report
 from khata.importing.tables import Table
 
@@ -37,6 +38,8 @@ class Transactions(Section):
     def _one_calendar(self) -> Self:
         if bool(self.date) == bool(self.day) or bool(self.day) != bool(self.day_zero):
             raise ValueError("map either date, or day together with day_zero = YYYY-MM-DD")
+        if self.day_zero and not YEARS[0] <= self.day_zero.year <= YEARS[1]:
+            raise ValueError(f"day_zero must be in a year from {YEARS[0]} to {YEARS[1]}")
         _require_money("amount", self.amount)
         return self
 
@@ -124,5 +127,8 @@ def draft_map(files: Sequence[Path]) -> str:
         )
         if section == "accounts" and sum(map(bool, found.values())) < 2:
             continue
-        lines += [f"\n[{section}]", _ADVICE[section], *map(draft_line, found, found.values())]
+        lines += [f"\n[{section}]", _ADVICE[section]]
+        for name, header in found.items():
+            unit = f'unit = "{money_unit_in(header)}"' if name in ("amount", "balance") else ""
+            lines.append(draft_line(name, header, unit))
     return "\n".join(lines) + "\n"

@@ -17,6 +17,7 @@ from khata.envs.investigation.packs.source import CASTS, EVERYTHING, LARGEST_SCH
 from khata.envs.investigation.players.probes import read_alerts
 from khata.envs.investigation.players.script import (
     Fields,
+    Rows,
     Steps,
     ids,
     other_party,
@@ -28,7 +29,6 @@ from khata.envs.investigation.tasks import PAGE_ROWS
 SHORTCUT_MARGIN = 0.15
 _TRAINING_CASES = 400
 
-Rows = list[Fields]
 Measure = Callable[[str, Rows], list[float]]
 """A figure for each row of an account's statement. The highest stands out."""
 

@@ -12,7 +12,7 @@ from khata.core.validation import clip
 from khata.envs.investigation.case import COMPLETED, DECLINED, NO_CRIME
 from khata.envs.investigation.packs.maps import Accounts, Labels, LedgerMap, Transactions
 from khata.importing.dates import read_moments
-from khata.importing.maps import Column, Flag, Section, headers_in
+from khata.importing.maps import Column, Flag, Format, Section, headers_in
 from khata.importing.report import Report
 from khata.importing.tables import Table
 
@@ -140,7 +140,7 @@ def _moments(table: Table, fields: Transactions) -> pl.Series:
     if not fields.time:
         return moments
     cells = table.text(fields.time)
-    timed = read_moments(moments.dt.to_string("%Y-%m-%d ") + cells, "day-first").values
+    timed = read_moments(moments.dt.to_string("%Y-%m-%d ") + cells, Format()).values
     table.refuse(
         cells.is_not_null() & timed.is_null(), f"{fields.time.column} {{}} is not a time", cells
     )

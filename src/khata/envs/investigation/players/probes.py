@@ -7,6 +7,7 @@ from khata.envs.investigation import case
 from khata.envs.investigation.players.reference import find_passage
 from khata.envs.investigation.players.script import (
     Fields,
+    Rows,
     Steps,
     alert_bounds,
     call,
@@ -24,7 +25,6 @@ STOCK_PHRASES = (
 _SEVERITIES = ("unrated", "low", "medium", "high")
 _FEW = 4
 
-Rows = list[Fields]
 Choice = Callable[[Rows], Rows]
 
 

@@ -9,6 +9,7 @@ from khata.core.observation import Observation
 
 T = TypeVar("T")
 Fields = dict[str, Any]
+Rows = list[Fields]
 Steps = Generator[Fields, Fields, T]
 Plan = Callable[[Fields], Steps[Fields]]
 """Given the first observation, it investigates and returns its report."""
