@@ -101,3 +101,22 @@ def test_no_text_raises_or_conjures_a_call(text):
     reply = read_reply(text, TOOLS)
     assert all(name in text.lower() for name in reply.unreadable)
     assert all(isinstance(found, dict) for found in reply.objects)
+
+
+plain_arguments = st.lists(
+    st.tuples(
+        st.sampled_from(["", "", "a=", "page = ", "in=", "\n"]),
+        st.sampled_from(
+            ['"x"', "'a \"b\"'", '""', '"two\nlines"', "'it's'", "0", "12", "07", '"\0"']
+        ),
+    ).map("".join),
+    min_size=1,
+    max_size=3,
+)
+
+
+@given(plain_arguments)
+def test_a_plain_call_reads_as_it_would_through_pythons_parser(written):
+    # The closing comma means nothing to Python, and only the full reader takes it.
+    plain, full = (read_reply(f"submit({', '.join(written)}{end}", TOOLS) for end in (")", ",)"))
+    assert (plain.calls, plain.unreadable) == (full.calls, full.unreadable)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import keyword
 import re
 import threading
 from collections.abc import Collection, Mapping
@@ -19,13 +20,24 @@ _MAX_UNREADABLE = 32  # each may scan to the end of the text, so their number bo
 
 _THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought)>|\[(/?)THINK\]", re.IGNORECASE)
 _OPENING = re.compile(r"""(?<![A-Za-z0-9_])([A-Za-z]\w{2,63}+)[ \t]?\(|\{(?=\s{0,99}+["'}])""")
-_TOKEN = re.compile(
+_STRING = re.compile(
     r"""
     \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\.|'(?!''))*+'''
-    | "(?:[^"\\]++|\\.|"(?=[ ]?\w))*+" | '(?:[^'\\]++|\\.|'(?=[ ]?\w))*+' | [()\[\]{}"']
+    | "(?:[^"\\]++|\\.|"(?=[ ]?\w))*+" | '(?:[^'\\]++|\\.|'(?=[ ]?\w))*+'
     """,
     re.VERBOSE | re.DOTALL,
 )
+_TO_BRACKET = re.compile(
+    rf"""(?:[^()\[\]{{}}"']++|{_STRING.pattern})*+([()\[\]{{}}])""", _STRING.flags
+)
+_PLAIN_ARGUMENT = re.compile(
+    r"""
+    [ \n]*+ (?:([a-z_]++)[ ]?=[ ]?)?
+    ("[^"\\\0\ud800-\udfff]*+" | '[^'\\\0\ud800-\udfff]*+' | 0 | [1-9][0-9]{0,8}+) [ \n]*+ ([,)])
+    """,
+    re.VERBOSE,
+)
+_JSON = json.JSONDecoder(strict=False)
 _NEEDS_ESCAPE = re.compile(
     r"""\\(?:[\\"'bfnrt]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00[0-9a-fA-F]{6})|([\\"'\r\n])"""
 )
@@ -49,11 +61,14 @@ class Reply:
 
     def add(self, call: Call) -> None:
         self.calls.append(call)
-        self.unreadable = [name for name in self.unreadable if name != call.name]
+        if self.unreadable:
+            self.unreadable = [name for name in self.unreadable if name != call.name]
 
 
 def drop_thinking(text: str) -> str:
     """Remove thinking blocks, also one that was never opened or never closed."""
+    if "<" not in text and "[" not in text:
+        return text.strip()
     kept: list[str] = []
     start: int | None = 0
     for tag in _THINKING_TAG.finditer(text):
@@ -71,7 +86,7 @@ def drop_thinking(text: str) -> str:
 
 def as_call(data: Mapping[str, Any]) -> Call | None:
     """The call in a mapping, in OpenEnv's, OpenAI's or Llama's spelling, if it is one."""
-    if isinstance(data.get("function"), Mapping):
+    if "function" in data and isinstance(data["function"], Mapping):
         data = data["function"]
     name = data.get("tool_name", data.get("name"))
     if not isinstance(name, str):
@@ -98,7 +113,8 @@ def read_reply(text: str, tool_names: Collection[str]) -> Reply:
             continue
         try:
             if name:
-                call, position = _python_call(name, prose, position - 1)
+                where = name, prose, position - 1
+                call, position = _plain_call(*where) or _python_call(*where)
                 reply.add(call)
             else:
                 data, position = _object(prose, position - 1)
@@ -127,46 +143,63 @@ def _tool_named_near(text: str, start: int, tool_names: Collection[str]) -> str:
 
 
 def _object(text: str, start: int) -> tuple[dict[str, Any], int]:
-    source, end = _bracketed(text, start)
+    end = _closing(text, start)
     try:
-        data = json.loads(text[start:end], strict=False)
+        data = _JSON.decode(text[start:end])
     except ValueError:
-        data = _literal(_expression(source))
+        data = _literal(_expression(text[start:end]))
     if not isinstance(data, dict):
         raise ValueError("a set, not an object")
     return data, end
 
 
+def _plain_call(name: str, text: str, start: int) -> tuple[Call, int] | None:
+    """Most calls hold only simple strings and counts, which need no Python parser."""
+    if text.startswith("()", start):
+        return Call(name, {}), start + 2
+    positional: list[object] = []
+    named: dict[str, object] = {}
+    end = start + 1
+    while found := _PLAIN_ARGUMENT.match(text, end):
+        key, written, after = found.groups()
+        value, end = int(written) if written[0].isdigit() else written[1:-1], found.end()
+        if key and not keyword.iskeyword(key):
+            named[key] = value
+        elif key or named:
+            break
+        else:
+            positional.append(value)
+        if after == ")":
+            return Call(name, named, tuple(positional)), end
+    return None
+
+
 def _python_call(name: str, text: str, start: int) -> tuple[Call, int]:
-    source, end = _bracketed(text, start)
-    node = _expression("call" + source)
+    end = _closing(text, start)
+    node = _expression("call" + text[start:end])
     if not isinstance(node, ast.Call):
         raise ValueError("not a call")
     positional = tuple(_literal(argument) for argument in node.args)
-    named = {str(keyword.arg): _literal(keyword.value) for keyword in node.keywords}
+    named = {str(pair.arg): _literal(pair.value) for pair in node.keywords}
     if len(positional) == 1 and isinstance(positional[0], dict) and not named:
         return Call(name, positional[0]), end
     return Call(name, named, positional), end
 
 
-def _bracketed(text: str, start: int) -> tuple[str, int]:
-    """The bracketed span at `start` as Python source, and where it ends."""
-    parts: list[str] = []
+def _closing(text: str, start: int) -> int:
+    """Where the bracketed span at `start` ends."""
     depth = 0
-    for token in _TOKEN.finditer(text, start):
-        piece = token[0]
-        depth += (piece in ("(", "[", "{")) - (piece in (")", "]", "}"))
-        if piece in ("'", '"') or depth > MAX_NESTING:
-            break
-        parts += text[start : token.start()], _mended(piece)
-        start = token.end()
+    while depth <= MAX_NESTING and (found := _TO_BRACKET.match(text, start)):
+        depth += 1 if found[1] in "([{" else -1
+        start = found.end()
         if depth == 0:
-            return "".join(parts), start
+            return start
     raise ValueError("never closed")
 
 
-def _mended(piece: str) -> str:
+def _mended(string: re.Match[str]) -> str:
     """Escape what models leave bare inside quotes: line breaks, quotes and backslashes."""
+    piece = string[0]
     if len(piece) < 3:
         return piece
     inside = piece[3:-3] if piece[0] == piece[1] else piece[1:-1]
@@ -176,7 +209,7 @@ def _mended(piece: str) -> str:
 def _expression(source: str) -> ast.expr:
     try:
         with _PARSING:
-            return ast.parse(source, mode="eval").body
+            return ast.parse(_STRING.sub(_mended, source), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise ValueError("not Python") from error
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import numbers
 from collections.abc import Hashable, Mapping
@@ -13,6 +12,7 @@ from pydantic import BeforeValidator, Field
 from khata.core.env import Env
 from khata.core.errors import ActionError
 from khata.core.observation import Observation
+from khata.core.replies import Reply
 from khata.core.tools import toolbox
 from khata.envs.credit import figures as f
 from khata.envs.credit import names, prompts, reports, review, text, wire
@@ -28,7 +28,6 @@ from khata.envs.credit.verdicts import find_verdict
 if TYPE_CHECKING:
     from khata.core.ladder import Ladder
     from khata.core.lessons import Lesson
-    from khata.core.replies import Reply
     from khata.core.seeds import CaseId
     from khata.core.task import Task
     from khata.core.views import Views
@@ -40,11 +39,12 @@ _DECISION_KEYS = {"decision", "action"}
 
 def _decision_name(value: object) -> object:
     """0, 1 and 2, and names in any letter case."""
-    if isinstance(value, str) and value.strip() in ("0", "1", "2"):
-        value = int(value)
+    if isinstance(value, str):
+        name = value.strip().upper()
+        return names.DECISIONS[int(name)] if name in ("0", "1", "2") else name
     if isinstance(value, numbers.Integral) and not isinstance(value, bool) and 0 <= int(value) <= 2:
         return names.DECISIONS[int(value)]
-    return value.strip().upper() if isinstance(value, str) else value
+    return value
 
 
 Decision = Annotated[Literal["APPROVE", "CONDITIONAL", "REJECT"], BeforeValidator(_decision_name)]
@@ -167,7 +167,7 @@ class CreditEnv(Env[Episode]):
         # The last decision wins. If that one cannot be read, an earlier one must not stand in.
         decisions = [] if "submit_decision" in reply.unreadable else reply.calls[-1:]
         objects = [found for found in reply.objects if not _DECISION_KEYS.isdisjoint(found)]
-        chosen = dataclasses.replace(reply, calls=lookups or decisions, objects=objects)
+        chosen = Reply(reply.prose, lookups or decisions, objects, reply.unreadable)
         if not chosen.calls and not objects and (verdict := find_verdict(reply.prose)) is not None:
             return self._decide(verdict, k.BARE, "verdict", reply.prose)
         return super()._on_reply(chosen)

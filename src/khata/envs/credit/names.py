@@ -72,8 +72,8 @@ def size_of(revenue: float) -> str:
 
 
 def set_bits(bits: int) -> list[int]:
-    return [index for index in range(bits.bit_length()) if bits >> index & 1]
+    return [index for index in range(bits.bit_length()) if bits >> index & 1] if bits else []
 
 
 def named(bits: int, names: Sequence[str]) -> list[str]:
-    return [names[index] for index in set_bits(bits)]
+    return [names[index] for index in set_bits(bits)] if bits else []

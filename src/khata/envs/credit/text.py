@@ -1,36 +1,43 @@
 """An application as a model reads it."""
 
+import math
 import operator
+from typing import Any
 
 from khata.envs.credit import figures as f
 from khata.envs.credit import names
 from khata.envs.credit.kernel.layout import CLOSED, STEPS, Scene
 
 
-class _Lines:
-    """Lines of figures, each written where the template has its index."""
+class _Phrases(dict[float, str]):
+    """One figure's words for each value met so far. Generated figures take few values, and
+    looking one up is several times faster than formatting it."""
 
-    def __init__(self, *parts: str | int) -> None:
-        self._pick = operator.itemgetter(*(part for part in parts if isinstance(part, int)))
-        # One %-format of the whole block is several times faster than a format for each figure.
-        self._template = "".join(
-            part if isinstance(part, str) else _placeholder(part) for part in parts
-        )
+    def __init__(self, label: str, index: int) -> None:
+        self._label, self._index = label, index
+
+    def __missing__(self, value: float) -> str:
+        if math.isnan(value):
+            return f"{self._label} missing"
+        return self.setdefault(value, f"{self._label} {figure_text(self._index, value)}")
+
+
+class _Lines:
+    """Lines of figures, from each one's label and then its index."""
+
+    def __init__(self, *parts: Any) -> None:
+        self._pick = operator.itemgetter(*parts[1::2])
+        self._phrases = list(map(_Phrases, parts[::2], parts[1::2]))
 
     def __call__(self, figures: list[float]) -> str:
-        lines: str = self._template % self._pick(figures)
-        return lines.replace(" nan%", " missing").replace(" nan", " missing")
-
-
-def _placeholder(index: int) -> str:
-    figure = f.FIGURES[index]
-    return f" %.{figure.decimals}f" + ("%%" if figure.name.endswith("_pct") else "")
+        return "".join(map(operator.getitem, self._phrases, self._pick(figures)))
 
 
 def figure_text(index: int, value: float) -> str:
-    if round(value, f.FIGURES[index].decimals) != value:  # a pack's figures are finer
-        return f"{value:g}" + "%" * f.FIGURES[index].name.endswith("_pct")
-    return _placeholder(index).lstrip() % value
+    figure = f.FIGURES[index]
+    finer = round(value, figure.decimals) != value  # as a pack's figures are
+    digits = f"{value:g}" if finer else f"{value:.{figure.decimals}f}"
+    return digits + "%" * figure.name.endswith("_pct")
 
 
 _FULL = _Lines(
@@ -49,7 +56,7 @@ _FULL = _Lines(
 _BRIEF = _Lines(
     "DSCR", f.DSCR, ", debt/equity", f.GEARING, ", current ratio", f.CURRENT_RATIO, ", overdraft",
     f.OVERDRAFT, ", bounces", f.BOUNCES, ", GST compliance", f.GST_COMPLIANCE, ", DIN", f.DIN,
-    ", media", f.MEDIA,
+    ", media", f.MEDIA, ", related-party", f.RELATED_PARTY,
 )  # fmt: skip
 _TRADES = [[f"{sector}, {trade}" for trade in names.TRADES[sector]] for sector in names.SECTORS]
 _ALERTS = [
@@ -63,7 +70,7 @@ def application(scene: Scene, brief: bool) -> str:
     if brief:
         return (
             f"{trade}. Loan {scene.amount:.1f}, revenue {scene.revenue:.1f}, debt {scene.debt:.1f}"
-            f"\n{_BRIEF(scene.figures)}, related-party {scene.figures[f.RELATED_PARTY]:.0f}%"
+            f"\n{_BRIEF(scene.figures)}"
             + (f"\nAlerts: {_ALERTS[scene.alerts]}" if scene.alerts else "")
             + (f"\nAttempt {scene.attempt}" if scene.attempt > 1 else "")
             + f"\nOur capital {scene.capital:.0f}, free {scene.free:.0f},"

@@ -1,6 +1,7 @@
 """An observation's wire fields, built from public data only when someone asks."""
 
 import marshal
+import math
 from typing import Any, NamedTuple
 
 from khata.envs.credit import figures as f
@@ -8,7 +9,8 @@ from khata.envs.credit import names
 from khata.envs.credit.kernel.layout import COMPONENTS, Scene
 from khata.envs.credit.reports import Report
 
-_FIGURE_NAMES = tuple(figure.name for figure in f.FIGURES)
+_NO_FIGURES = dict.fromkeys(figure.name for figure in f.FIGURES)
+_NO_PARTS = dict.fromkeys(COMPONENTS)
 
 
 class Shown(NamedTuple):
@@ -44,16 +46,10 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
             "ebitda": scene.ebitda,
             "debt": scene.debt,
             "net_worth": scene.net_worth,
-            "figures": {
-                name: value if value == value else None  # NaN marks a missing figure
-                for name, value in zip(_FIGURE_NAMES, scene.figures, strict=True)
-            },
+            "figures": _figures(scene.figures),
             **shown.own_summary,
         },
-        "alerts": [
-            {"severity": names.ALERTS[bit][0], "alert_type": names.ALERTS[bit][1]}
-            for bit in names.set_bits(scene.alerts)
-        ],
+        "alerts": _alerts(scene.alerts) if scene.alerts else [],
         "book": {
             "loans": scene.loans,
             "npa_pct": scene.npa_pct,
@@ -80,10 +76,29 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
         "tool_result_text": report and report.text,
         "last_parse_type": shown.parse_type,
         "last_tool_name": shown.tool_name,
-        "reward_components": dict(zip(COMPONENTS, scene.parts, strict=True)),
+        "reward_components": _filled(_NO_PARTS, scene.parts),
         "episode_score": None if shown.score is None else min(max(shown.score, 0.0), 1.0),
         "score_breakdown": shown.metrics and dict(shown.metrics),
     }
+
+
+def _filled(blank: dict[str, Any], values: list[float]) -> dict[str, Any]:
+    """A copy has its full size at once, where a new dict would grow three times."""
+    filled = blank.copy()
+    filled.update(zip(blank, values))  # noqa: B905 - a keyword slows `zip`
+    return filled
+
+
+def _figures(values: list[float]) -> dict[str, float | None]:
+    figures = _filled(_NO_FIGURES, values)
+    if math.isnan(sum(values)):  # NaN marks a missing figure
+        return {name: None if math.isnan(value) else value for name, value in figures.items()}
+    return figures
+
+
+def _alerts(bits: int) -> list[dict[str, str]]:
+    raised = (names.ALERTS[bit] for bit in names.set_bits(bits))
+    return [{"severity": severity, "alert_type": kind} for severity, kind in raised]
 
 
 def _audit(scene: Scene) -> dict[str, Any]:
