@@ -46,8 +46,10 @@ __all__ = ["RemoteEnv"]
 
 
 def main(environment: str, folder: Path) -> None:
-    if environment not in suites():
-        raise typer.BadParameter(f"The environments are: {', '.join(suites())}.")
+    # The folder holds Khata's source alone, so another package's environment would not start.
+    own = [name for name, suite in suites().items() if suite.env_class.startswith("khata.")]
+    if environment not in own:
+        raise typer.BadParameter(f"The environments are: {', '.join(own)}.")
     if folder.exists():
         raise typer.BadParameter(f"{folder} already exists.")
     suite = suites()[environment]

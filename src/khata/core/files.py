@@ -40,15 +40,20 @@ def writing(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def whole_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """An empty draft to fill, which takes the place of `path` if the block ends well."""
-    draft = path.parent / f".{path.name}.{secrets.token_hex(4)}.part"
     with writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists():
+            if not path.is_file():  # a draft would replace the device or the pipe itself
+                raise UsageError(f"Cannot write {path}: it is not a plain file.")
+            mode &= path.stat().st_mode  # a private file stays private
+        target = Path(os.path.realpath(path))  # and a link stays a link
+        draft = target.parent / f".{target.name}.{secrets.token_hex(4)}.part"
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.touch(mode, exist_ok=False)
             yield draft
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
-            draft.replace(path)
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
 
