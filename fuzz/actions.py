@@ -9,6 +9,7 @@ from khata.core.env import Env
 from khata.core.replies import MAX_REPLY_CHARS
 from khata.envs.dispute.ladder.samples import samples
 from khata.envs.dispute.letter.grader import MAX_LETTER_CHARS
+from khata.envs.dispute.values import MAX_VALUE_CHARS
 from khata.envs.investigation.arguments import MAX_SUMMARY_CHARS
 
 _VALUE_WORDS = barred(
@@ -52,13 +53,11 @@ def replies() -> Target:
         "|label: "
     )
     frames = ("…", 'submit_decision("REJECT", "…")', '{"decision": 2, "a": […1]}')
-    return Target(
-        lambda text: sum(_plays(env, text) for env in envs) > 0,
-        seeds,
-        words,
-        frames,
-        MAX_REPLY_CHARS,
-    )
+
+    def accepts(text: str) -> bool:
+        return sum(_plays(env, text) for env in envs) > 0
+
+    return Target(accepts, seeds, words, dict.fromkeys(frames, MAX_REPLY_CHARS))
 
 
 def amounts() -> Target:
@@ -81,7 +80,7 @@ def amounts() -> Target:
         "one point two five lakh INR\n2016-01-01\n9-Sept-'26\nRao & Co. LLP",
     )
     words = (*_VALUE_WORDS, "Pvt. Ltd ", "and company ", "M/s ", " 12", "only ")
-    return Target(accepts, seeds, words, ("…", "…x"), MAX_REPLY_CHARS)
+    return Target(accepts, seeds, words, {"…": MAX_REPLY_CHARS, "…x": MAX_VALUE_CHARS})
 
 
 def evidence() -> Target:
@@ -106,7 +105,8 @@ def evidence() -> Target:
         "2025-01-01\n2026-12-31\n5000.5\n1",
     )
     words = ("T", "TXN-", "T1234 ", "DEV_", "192.0.2.1", "/24", f"{suspect},", "inf", "1e999", "-W")
-    return Target(accepts, seeds, words, ("…", f"{suspect}\n…\n\n"), MAX_SUMMARY_CHARS)
+    frames = ("…", f"{suspect}\n…\n\n")
+    return Target(accepts, seeds, words, dict.fromkeys(frames, MAX_SUMMARY_CHARS))
 
 
 def letters() -> Target:
@@ -126,4 +126,8 @@ def letters() -> Target:
     )
     names = (f"{truth[name]} " for name in ("claimant", "opponent", "invoice_no"))
     words = (*_VALUE_WORDS, *phrases, *names)
-    return Target(accepts, [sample.text for sample in samples()], words, ("…",), MAX_LETTER_CHARS)
+    seeds = [sample.text for sample in samples()]
+    frames = ("…", "We do not say that you owe interest under section 16,…", f"{seeds[0][:900]} …")
+    # A long sentence is cut at its spaces, so one with none is the worst case.
+    words += tuple(phrase.replace(" ", ",") for phrase in phrases)
+    return Target(accepts, seeds, words, dict.fromkeys(frames, MAX_LETTER_CHARS))

@@ -12,6 +12,7 @@ from khata.core.errors import UsageError
 from khata.envs.dispute import rate_file
 from khata.envs.dispute.packs.bodies import MAX_MARKUP_CHARS
 from khata.envs.dispute.packs.mail import read_mail
+from khata.envs.dispute.packs.mime import MAX_HEADER_CHARS
 from khata.importing.build import import_pack, importer_for
 from khata.importing.maps import MAX_MAP_BYTES, Column, Flag, Format, Measure
 from khata.importing.report import Report
@@ -67,7 +68,7 @@ def maps() -> Target:
         '|ip_address = "Device"\n|declined = "Narration"\n|day_zero = 9999-12-31\n'
     )
     frames = ("…a = 1", "[…a]\nb = 1", "a = …1", seeds[0].replace("DSCR", "…"))
-    return Target(accepts, seeds, words, frames, MAX_MAP_BYTES)
+    return Target(accepts, seeds, words, dict.fromkeys(frames, MAX_MAP_BYTES))
 
 
 def tables() -> Target:
@@ -88,7 +89,7 @@ def tables() -> Target:
 
     seeds = [text for _, _, text in examples]
     frames = ("…", seeds[0].partition("\n")[0] + "\n…")
-    return Target(accepts, seeds, _CELL_WORDS, frames, csv.field_size_limit())
+    return Target(accepts, seeds, _CELL_WORDS, dict.fromkeys(frames, csv.field_size_limit()))
 
 
 def cells() -> Target:
@@ -112,7 +113,7 @@ def cells() -> Target:
         "1.234|2,5|1.234.567,5|12,5 %|-",
         "05/11/2025|5.11.25|2025-11-05T00:00:00Z|Wed, 5th Nov 2025|20251105|5/11/2025 12:00 AM",
     )
-    return Target(accepts, seeds, _CELL_WORDS, ("…",), csv.field_size_limit())
+    return Target(accepts, seeds, _CELL_WORDS, {"…": csv.field_size_limit()})
 
 
 def mail() -> Target:
@@ -142,15 +143,16 @@ def mail() -> Target:
         "|<p>a|<br>|<li>a|<td>a|<tr><td>a|<table><td>a|<blockquote>a</blockquote>|<blockquote>a"
         "|&#|99999999"
     )
-    frames = (
-        f"{date}Subject: …\n\nPay",
-        f"{date}To: …\n\nPay",
-        f"{parts}Content-Type: text/plain; …\n\nPay",
-        f"{parts}\n…",
-        f"{html}<table>…",
-        '{"id": 1, "date": "2025-11-05", "body": "…"}',
-    )
-    return Target(accepts, seeds, words, frames, MAX_MARKUP_CHARS)
+    frames = {
+        f"{date}Subject: …\n\nPay": MAX_HEADER_CHARS,
+        f"{date}To: …\n\nPay": MAX_HEADER_CHARS,
+        f"{date}Content-Type: text/plain; …\n\nPay": MAX_HEADER_CHARS,
+        "Date: …\n\nPay": MAX_MARKUP_CHARS,
+        f"{parts}\n…": MAX_MARKUP_CHARS,
+        f"{html}<table>…": MAX_MARKUP_CHARS,
+        '{"id": 1, "date": "2025-11-05", "body": "…"}': MAX_MARKUP_CHARS,
+    }
+    return Target(accepts, seeds, words, frames)
 
 
 def rates() -> Target:
@@ -162,4 +164,4 @@ def rates() -> Target:
     words = (*_CELL_WORDS, "date,", "rate,", "2025-12-05,5.5\n")
     frames = ("…", "date,rate\n…", "date,rate" + "," * 90 + "\n…")
     accepts = functools.partial(_works, lambda text: rate_file.read_rates(_saved("rates", text)))
-    return Target(accepts, seeds, words, frames, rate_file.MAX_BYTES)
+    return Target(accepts, seeds, words, dict.fromkeys(frames, rate_file.MAX_BYTES))

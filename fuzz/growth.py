@@ -17,10 +17,10 @@ _WORST_GROWTH = 3 * _STEP
 def pump(trial: Trial) -> None:
     """Fail where eight times the text takes over 24 times as long. A square would take 64."""
     target = trial.target
-    sizes = [target.limit // _STEP, target.limit]
-    while sizes[0] // _STEP >= _SMALLEST:
-        sizes.insert(0, sizes[0] // _STEP)
-    for frame in target.frames:
+    for frame, limit in target.frames.items():
+        sizes = [limit // _STEP, limit]
+        while sizes[0] // _STEP >= _SMALLEST:
+            sizes.insert(0, sizes[0] // _STEP)
         for fragment in dict.fromkeys((*_FRAGMENTS, *target.words)):
             before = None
             for size in sizes:

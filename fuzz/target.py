@@ -3,7 +3,7 @@
 import hashlib
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,10 +18,8 @@ class Target(NamedTuple):
     """Real samples, all of which are accepted."""
     words: Sequence[str]
     """The fuzzer's dictionary, and the fragments that are repeated to find slow inputs."""
-    frames: Sequence[str]
-    """Texts with a `SLOT`, in which a fragment is repeated."""
-    limit: int
-    """The most characters that a slot is filled with."""
+    frames: Mapping[str, int]
+    """Texts with a `SLOT` in which a fragment is repeated, and the size limit there."""
 
 
 def barred(words: str) -> list[str]:

@@ -26,7 +26,7 @@ def test_a_target_accepts_its_seeds(name):
 )
 def test_a_slow_parser_and_a_crash_are_found_and_saved(parser, finding, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    trial = Trial("toy", Target(parser, ["a"], ["b"], [SLOT], 15_000))
+    trial = Trial("toy", Target(parser, ["a"], ["b"], {SLOT: 15_000}))
     pump(trial)
     assert any(found.startswith(finding) for found in trial.findings) and trial.report() == 1
     assert any(path.read_text().startswith("bb") for path in tmp_path.glob("runs/fuzz/toy-*"))
