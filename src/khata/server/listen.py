@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 
 from khata.core.errors import UsageError
 from khata.server.wire import MAX_BODY_BYTES
+from khata.server.writes import JoinedWrites
 
 _OPEN_FILES = 10_240  # the most that macOS grants
 
@@ -32,6 +33,7 @@ def address(listener: socket.socket) -> str:
 def uvicorn_server(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
+        http=JoinedWrites,
         log_level="warning",
         access_log=False,
         proxy_headers=False,
