@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -79,12 +80,29 @@ def test_http_and_openenvs_client_give_the_episode_played_in_process(khata_serve
         assert client.state()["step_count"] == len(actions)
 
     assert [wire_form(reply["observation"]) for reply in replies] == expected
-    described = server.get("/schema").json()["observation"]["properties"]
-    assert expected[0].keys() <= described.keys()
+    schemas = server.get("/schema").json()
+    assert expected[0].keys() <= schemas["observation"]["properties"].keys()
+    assert set().union(*actions) <= schemas["action"]["properties"].keys()
     assert [(r.observation, r.reward, r.done) for r in results] == [
         (reply["observation"], wire["reward"], wire["done"])
         for reply, wire in zip(replies, expected, strict=True)
     ]
+
+
+def test_the_schema_has_credits_own_action_form(khata_server):
+    decision = khata_server.get("/credit/schema").json()["action"]["properties"]["decision"]
+    env = khata.make("credit/task1")
+    env.reset(0)
+    assert {0, 1, 2} <= set(decision["enum"])
+    assert not any(env.fork().step({"decision": value}).error for value in decision["enum"])
+
+
+@pytest.mark.parametrize("path", ["/docs", "/credit/docs"])
+def test_the_docs_page_needs_nothing_from_another_host(khata_server, path):
+    page = khata_server.get(path).data.decode()
+    linked = re.findall(r'(?:src|href)="(.*?)"', page)
+    assert "://" not in page and any(link.endswith(".js") for link in linked)
+    assert {khata_server.get(link).status for link in linked} == {200}
 
 
 @pytest.mark.parametrize("name", ENVIRONMENTS)

@@ -1,10 +1,11 @@
 """The whole server as one ASGI app."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from khata.core.errors import UsageError
@@ -56,8 +57,12 @@ def _services(settings: Settings, installed: Mapping[str, Suite]) -> dict[str, S
 
 
 def _new_app(title: str, description: str) -> FastAPI:
-    app = FastAPI(
-        title=title, description=description, version=_OPENENV_API_VERSION, redoc_url=None
+    app: FastAPI = FastAPIOffline(  # which serves Swagger UI itself, and not from a CDN
+        title=title,
+        description=description,
+        version=_OPENENV_API_VERSION,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
     )
 
     @app.exception_handler(Refusal)
@@ -102,7 +107,7 @@ def _with_hot_routes(app: ASGIApp, mounts: Mapping[str, Service]) -> ASGIApp:
         for path, protocol in PROTOCOLS.items():
             hot[None, prefix + path] = functools.partial(protocol.serve, service)
 
-    async def route(scope: Scope, receive: Receive, send: Send) -> None:
-        await hot.get((scope.get("method"), scope.get("path")), app)(scope, receive, send)
+    def route(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return hot.get((scope.get("method"), scope.get("path")), app)(scope, receive, send)
 
     return route

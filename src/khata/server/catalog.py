@@ -93,6 +93,7 @@ def catalog_router(service: Service) -> APIRouter:
         for env in service.envs.values():
             for tool in env.tools:
                 action["properties"] |= tool["function"]["parameters"]["properties"]
+            action["properties"] |= env.describe().get("action_fields", {})
         return {
             "action": action,
             "observation": _schema(Observation, service.observation_fields),

@@ -22,6 +22,12 @@ _STOP = GiveUp("stopped by the player")
 _log = logging.getLogger(__name__)
 
 
+def crashed(env: Env[Any], doing: str) -> tuple[int, str]:
+    """The exception now handled may quote the truth, so only the server's log gets it."""
+    _log.exception("%s crashed in a %s", env.task.id, doing)
+    return 500, "The environment crashed. The server's log has the cause."
+
+
 class Episode:
     def __init__(
         self, episode_id: str, env: Env[Any], case: CaseId, threads: Executor | None
@@ -111,9 +117,8 @@ class Episode:
             return self.env.settle() if action is _STOP else self.env.step(action)
         except GradingError as error:
             self._failure = 502, str(error)
-        except Exception:  # its message may quote the truth, so only the server's log gets it
-            _log.exception("%s crashed in a step", self.env.task.id)
-            self._failure = 500, "The environment crashed. The server's log has the cause."
+        except Exception:
+            self._failure = crashed(self.env, "step")
         raise Refusal(*self._failure)
 
     def _again(self, action: object, request_id: str) -> Observation:

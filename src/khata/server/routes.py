@@ -16,6 +16,7 @@ from khata.server.tools import play, tools_reply
 from khata.server.wire import (
     EpisodeRequest,
     Refusal,
+    Reply,
     ResetRequest,
     StepRequest,
     as_action,
@@ -23,8 +24,6 @@ from khata.server.wire import (
     encode,
     parse,
 )
-
-Reply = dict[str, Any]
 
 
 async def reset(service: Service, request: ResetRequest) -> Reply:

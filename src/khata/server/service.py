@@ -1,6 +1,5 @@
 """One environment as every protocol sees it: its tasks, and the episodes being played."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,13 +10,12 @@ from khata.core.registry import select
 from khata.core.seeds import CaseId, case_id
 from khata.core.task import Suite
 from khata.core.validation import clip
-from khata.server.episode import Episode
+from khata.server.episode import Episode, crashed
 from khata.server.settings import Settings
 from khata.server.store import Seat, Store, new_key
 from khata.server.wire import Refusal, ResetRequest
 
 _JUDGE_THREADS = 64
-_log = logging.getLogger(__name__)
 
 
 class Service:
@@ -71,9 +69,8 @@ class Service:
             episode = Episode(request.episode_id or new_key(), env.fork(), case, self._threads)
         except UsageError as error:
             raise Refusal(422, str(error)) from None
-        except Exception:  # its message may quote the truth
-            _log.exception("%s crashed in a reset", env.task.id)
-            raise Refusal(500, "The environment crashed. The server's log has the cause.") from None
+        except Exception:
+            raise Refusal(*crashed(env, "reset")) from None
         self.store.seat(key or episode.id, episode, unnamed=key is None)
         return episode
 

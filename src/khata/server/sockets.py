@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastapi import WebSocket, WebSocketDisconnect
 from openenv.core.env_server.mcp_types import JsonRpcErrorCode, JsonRpcResponse
@@ -16,14 +16,13 @@ from khata.server.tools import play
 from khata.server.wire import (
     EpisodeRequest,
     Refusal,
+    Reply,
     ResetRequest,
     as_action,
     decode,
     encode,
     parse,
 )
-
-Reply = dict[str, Any]
 
 _CODES = {
     404: WSErrorCode.SESSION_ERROR,

@@ -13,6 +13,7 @@ from khata.core.validation import explain
 MAX_BODY_BYTES = 1 << 20
 MAX_NESTING = 64
 
+Reply = dict[str, Any]
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 

@@ -100,6 +100,7 @@ class CreditEnv(Env[Episode]):
             "tool_calls_per_application": k.MOST_CALLS,
             "turns_per_application": k.MOST_TURNS,
             "decisions": list(names.DECISIONS),
+            "action_fields": {"decision": {"enum": [0, 1, 2, *names.DECISIONS]}},
             "hard_rules": prompts.hard_rules(self.options),
             "audit_limits": prompts.audit_limits(self.options),
             "dimensions": {field: list(labels) for field, labels in f.DIMENSIONS.items()},
@@ -214,10 +215,8 @@ class CreditEnv(Env[Episode]):
             observation = self._next_file("parse_failure")
             observation.error = f"No decision in {k.MOST_TURNS} turns, so the firm was rejected."
             return observation
-        shown = wire.Shown(
-            self.task.id, episode.file_text, episode.own_summary, parse_type, tool_name, report
-        )
-        fields = functools.partial(wire.fields, episode.scene, shown)
+        shown = self.task.id, episode.scene, episode.file_text, episode.own_summary, parse_type
+        fields = functools.partial(wire.fields, *shown, tool_name, report)
         return Observation(answer, episode.scene.reward, fields=fields)
 
     def _decide(self, decision: int, form: int, parse_type: str, reasoning: object) -> Observation:
@@ -243,21 +242,9 @@ class CreditEnv(Env[Episode]):
             body = text.closing(scene)
             score = score_of(episode, episode.book["total_reward"], self._gap)
             metrics = review.metrics(episode)
-        shown = wire.Shown(
-            self.task.id,
-            episode.file_text,
-            episode.own_summary,
-            parse_type,
-            None,
-            None,
-            score,
-            metrics,
-        )
+        shown = self.task.id, scene, episode.file_text, episode.own_summary, parse_type
+        fields = functools.partial(wire.fields, *shown, score=score, metrics=metrics)
+        body = body if brief else text.news(scene) + body
         return Observation(
-            body if brief else text.news(scene) + body,
-            scene.reward,
-            done=score is not None,
-            score=score,
-            fresh=score is None,
-            fields=functools.partial(wire.fields, scene, shown),
+            body, scene.reward, score is not None, score=score, fresh=score is None, fields=fields
         )

@@ -2,7 +2,7 @@
 
 import marshal
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from khata.envs.credit import figures as f
 from khata.envs.credit import names
@@ -13,21 +13,18 @@ _NO_FIGURES = dict.fromkeys(figure.name for figure in f.FIGURES)
 _NO_PARTS = dict.fromkeys(COMPONENTS)
 
 
-class Shown(NamedTuple):
-    """What an observation shows besides the scene."""
-
-    task_id: str
-    file_text: str
-    own_summary: dict[str, Any]
-    parse_type: str | None = None
-    tool_name: str | None = None
-    report: Report | None = None
-    score: float | None = None
-    metrics: dict[str, float] | None = None
-
-
-def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
-    numbers, report, sector = scene.numbers, shown.report, names.SECTORS[scene.sector]
+def fields(
+    task_id: str,
+    scene: Scene,
+    file_text: str,
+    own_summary: dict[str, Any],
+    parse_type: str | None,
+    tool_name: str | None = None,
+    report: Report | None = None,
+    score: float | None = None,
+    metrics: dict[str, float] | None = None,
+) -> dict[str, Any]:
+    numbers, sector = scene.numbers, names.SECTORS[scene.sector]
     return {
         "application_features": numbers[:25],
         "portfolio_state": numbers[25:35],
@@ -40,14 +37,14 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
             "sector": sector,
             "trade": names.TRADES[sector][scene.trade],
             "size": names.size_of(scene.revenue),
-            "text_summary": shown.file_text,
+            "text_summary": file_text,
             "amount": scene.amount,
             "revenue": scene.revenue,
             "ebitda": scene.ebitda,
             "debt": scene.debt,
             "net_worth": scene.net_worth,
             "figures": _figures(scene.figures),
-            **shown.own_summary,
+            **own_summary,
         },
         "alerts": _alerts(scene.alerts) if scene.alerts else [],
         "book": {
@@ -65,7 +62,7 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
             "defaulted": names.set_bits(scene.defaulted),
         },
         "timestep": scene.step,
-        "task_id": shown.task_id,
+        "task_id": task_id,
         "is_repeat_applicant": scene.attempt > 1,
         "attempt_number": scene.attempt,
         "tool_call_count": scene.calls,
@@ -74,11 +71,11 @@ def fields(scene: Scene, shown: Shown) -> dict[str, Any]:
         # A deep copy, at a tenth of the cost of `copy.deepcopy`.
         "tool_result": report and marshal.loads(marshal.dumps(report.data)),
         "tool_result_text": report and report.text,
-        "last_parse_type": shown.parse_type,
-        "last_tool_name": shown.tool_name,
+        "last_parse_type": parse_type,
+        "last_tool_name": tool_name,
         "reward_components": _filled(_NO_PARTS, scene.parts),
-        "episode_score": None if shown.score is None else min(max(shown.score, 0.0), 1.0),
-        "score_breakdown": shown.metrics and dict(shown.metrics),
+        "episode_score": None if score is None else min(max(score, 0.0), 1.0),
+        "score_breakdown": metrics and dict(metrics),
     }
 
 
