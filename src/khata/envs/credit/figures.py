@@ -8,6 +8,8 @@ FINANCIALS, COMPLIANCE, MARKET = 1, 2, 4
 
 class Figure(NamedTuple):
     name: str
+    label: str
+    """Its name in records, packs and pages. The file's own, shorter wording is in `text`."""
     low: float
     high: float
     """`low` to `high`, in the file's own unit, is scaled to 0-1 in the observation."""
@@ -18,31 +20,31 @@ class Figure(NamedTuple):
 
 
 FIGURES = (
-    Figure("promoter_lawsuits", 0, 5, 0, COMPLIANCE),
-    Figure("mca_charges", 0, 8, 0, COMPLIANCE),
-    Figure("adverse_media", 0, 1, 2, COMPLIANCE),
-    Figure("din_score", 0, 1, 2, COMPLIANCE),
-    Figure("dscr", 0, 4, 2, FINANCIALS),
-    Figure("overdraft_use_pct", 0, 100, 0, FINANCIALS),
-    Figure("cash_credit_volatility_pct", 0, 100, 0, FINANCIALS),
-    Figure("gst_turnover_growth_pct", -60, 40, 0, COMPLIANCE),
-    Figure("current_ratio", 0, 3, 1, FINANCIALS),
-    Figure("debt_to_equity", 0, 6, 1, COMPLIANCE),
-    Figure("return_on_net_worth_pct", -50, 50, 0, FINANCIALS),
-    Figure("ebitda_margin_pct", 0, 40, 0, FINANCIALS),
-    Figure("collateral_cover", 0, 3, 2, 0),
-    Figure("gst_2a_3b_gap_pct", 0, 40, 0, COMPLIANCE),
-    Figure("gst_compliance_pct", 0, 100, 0, COMPLIANCE),
-    Figure("itc_mismatch_pct", 0, 40, 0, COMPLIANCE),
-    Figure("circular_trading", 0, 1, 2, FINANCIALS | COMPLIANCE),
-    Figure("cheque_bounces_pct", 0, 50, 0, FINANCIALS),
-    Figure("related_party_pct", 0, 100, 0, FINANCIALS | COMPLIANCE),
-    Figure("working_capital_days", 0, 240, 0, FINANCIALS),
-    Figure("factory_operating", 0, 1, 0, 0),
-    Figure("capacity_use_pct", 0, 100, 0, 0),
-    Figure("succession_risk", 0, 1, 1, 0),
-    Figure("sector_risk", 0, 1, 1, MARKET),
-    Figure("management_stability", 0, 1, 1, 0),
+    Figure("promoter_lawsuits", "promoter lawsuits", 0, 5, 0, COMPLIANCE),
+    Figure("mca_charges", "charges", 0, 8, 0, COMPLIANCE),
+    Figure("adverse_media", "adverse media", 0, 1, 2, COMPLIANCE),
+    Figure("din_score", "DIN score", 0, 1, 2, COMPLIANCE),
+    Figure("dscr", "DSCR", 0, 4, 2, FINANCIALS),
+    Figure("overdraft_use_pct", "overdraft use", 0, 100, 0, FINANCIALS),
+    Figure("cash_credit_volatility_pct", "cash credit volatility", 0, 100, 0, FINANCIALS),
+    Figure("gst_turnover_growth_pct", "turnover growth", -60, 40, 0, COMPLIANCE),
+    Figure("current_ratio", "current ratio", 0, 3, 1, FINANCIALS),
+    Figure("debt_to_equity", "debt/equity", 0, 6, 1, COMPLIANCE),
+    Figure("return_on_net_worth_pct", "return on net worth", -50, 50, 0, FINANCIALS),
+    Figure("ebitda_margin_pct", "EBITDA margin", 0, 40, 0, FINANCIALS),
+    Figure("collateral_cover", "collateral cover", 0, 3, 2, 0),
+    Figure("gst_2a_3b_gap_pct", "2A-3B gap", 0, 40, 0, COMPLIANCE),
+    Figure("gst_compliance_pct", "GST compliance", 0, 100, 0, COMPLIANCE),
+    Figure("itc_mismatch_pct", "ITC mismatch", 0, 40, 0, COMPLIANCE),
+    Figure("circular_trading", "circular trading", 0, 1, 2, FINANCIALS | COMPLIANCE),
+    Figure("cheque_bounces_pct", "cheque bounces", 0, 50, 0, FINANCIALS),
+    Figure("related_party_pct", "related-party sales", 0, 100, 0, FINANCIALS | COMPLIANCE),
+    Figure("working_capital_days", "working capital days", 0, 240, 0, FINANCIALS),
+    Figure("factory_operating", "factory operating", 0, 1, 0, 0),
+    Figure("capacity_use_pct", "capacity use", 0, 100, 0, 0),
+    Figure("succession_risk", "succession risk", 0, 1, 1, 0),
+    Figure("sector_risk", "sector risk", 0, 1, 1, MARKET),
+    Figure("management_stability", "management stability", 0, 1, 1, 0),
 )
 FIGURE_COUNT = len(FIGURES)
 

@@ -8,15 +8,6 @@ from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel.layout import Record
 from khata.envs.credit.text import figure_text
 
-_LABELS = {
-    f.DSCR: "DSCR",
-    f.CURRENT_RATIO: "current ratio",
-    f.OVERDRAFT: "overdraft use",
-    f.BOUNCES: "cheque bounces",
-    f.GST_COMPLIANCE: "GST compliance",
-    f.MEDIA: "adverse media",
-    f.DIN: "DIN score",
-}
 _AUDITOR_REMARKS = ("unqualified", "receivables are ageing", "doubt over going concern")
 _HIGH_PEER_NPA_PCT = 18
 
@@ -154,6 +145,6 @@ def _with_missing(firm: Record, source: int, data: dict[str, Any], lines: list[s
     values = {index: round(float(firm["declared"][index]), 2) for index in found}
     data["missing_figures"] = {f.FIGURES[index].name: value for index, value in values.items()}
     if found:
-        listed = ", ".join(f"{_LABELS[i]} {figure_text(i, value)}" for i, value in values.items())
-        lines.append(f"Missing from the file: {listed}")
+        listed = (f"{f.FIGURES[i].label} {figure_text(i, value)}" for i, value in values.items())
+        lines.append(f"Missing from the file: {', '.join(listed)}")
     return Report(data, "\n".join(lines))

@@ -8,40 +8,17 @@ from khata.envs.credit import figures as f
 from khata.envs.credit.text import figure_text
 
 _GROUPS = {
-    "Finances, with this loan": {
-        f.DSCR: "DSCR",
-        f.GEARING: "Debt to equity",
-        f.COLLATERAL: "Collateral cover",
-        f.CURRENT_RATIO: "Current ratio",
-        f.MARGIN: "EBITDA margin",
-        f.RETURN_ON_WORTH: "Return on net worth",
-        f.WORKING_DAYS: "Working capital days",
-    },
-    "Bank account and GST": {
-        f.OVERDRAFT: "Overdraft use",
-        f.BOUNCES: "Cheque bounces",
-        f.VOLATILITY: "Cash credit volatility",
-        f.GST_COMPLIANCE: "GST compliance",
-        f.GROWTH: "Turnover growth",
-        f.GST_GAP: "2A–3B gap",
-        f.ITC_MISMATCH: "ITC mismatch",
-    },
-    "Promoters": {
-        f.DIN: "DIN score",
-        f.MEDIA: "Adverse media",
-        f.LAWSUITS: "Lawsuits",
-        f.CHARGES: "Charges",
-        f.RELATED_PARTY: "Related-party sales",
-        f.CIRCULAR: "Circular trading",
-    },
-    "Operations": {
-        f.OPERATING: "Plant operating",
-        f.CAPACITY: "Capacity use",
-        f.STABILITY: "Management stability",
-        f.SUCCESSION: "Succession risk",
-        f.SECTOR_RISK: "Sector risk",
-    },
-}
+    "Finances, with this loan": (
+        f.DSCR, f.GEARING, f.COLLATERAL, f.CURRENT_RATIO, f.MARGIN, f.RETURN_ON_WORTH,
+        f.WORKING_DAYS,
+    ),
+    "Bank account and GST": (
+        f.OVERDRAFT, f.BOUNCES, f.VOLATILITY, f.GST_COMPLIANCE, f.GROWTH, f.GST_GAP, f.ITC_MISMATCH,
+    ),
+    "Promoters": (f.DIN, f.MEDIA, f.LAWSUITS, f.CHARGES, f.RELATED_PARTY, f.CIRCULAR),
+    "Operations": (f.OPERATING, f.CAPACITY, f.STABILITY, f.SUCCESSION, f.SECTOR_RISK),
+}  # fmt: skip
+_LABELS = [figure.label[0].upper() + figure.label[1:] for figure in f.FIGURES]
 _SHOCK = f.DIMENSIONS["macro_state"].index("shock")
 
 
@@ -55,8 +32,8 @@ def figure_groups(figures: Mapping[str, float | None]) -> dict[str, dict[str, st
         return ("yes" if value else "no") if index == f.OPERATING else figure_text(index, value)
 
     return {
-        heading: {label: shown(index) for index, label in labels.items()}
-        for heading, labels in _GROUPS.items()
+        heading: {_LABELS[index]: shown(index) for index in indexes}
+        for heading, indexes in _GROUPS.items()
     }
 
 
