@@ -1,11 +1,17 @@
-"""The cost of grading a letter by rules, in CartPole steps, and how it grows with the letter."""
+"""Dispute: its steps, the cost of grading a letter, and how that grows with the letter."""
+
+from collections.abc import Iterator
+from pathlib import Path
 
 import khata
-from benchmarks.timing import Result, Workload, cartpole, rates, report
+from benchmarks.peers import gym
+from benchmarks.scripts import record, replaying
+from benchmarks.timing import Result, Workload, cost, rates, speed, times
 from khata.core.ladder import Band
 from khata.envs.dispute.ladder.samples import samples
 from khata.envs.dispute.letter.grader import MAX_LETTER_CHARS
 
+LETTER_TASK = "dispute/draft_demand_letter"
 WORDS = 300
 LINEAR = Band(high=1.25)
 """For the cost of a character at the size limit over its cost at a tenth of that."""
@@ -26,7 +32,7 @@ def grading(letters: list[tuple[int, str]], repeats: int = 1) -> Workload:
     """Whole steps, from raw text to feedback, each on a fork of its case."""
     plays = []
     for seed, letter in letters:
-        env = khata.make("dispute/draft_demand_letter")
+        env = khata.make(LETTER_TASK)
         env.reset(seed, "natural")
         plays.append((env, letter))
 
@@ -50,41 +56,52 @@ def of_length(text: str, words: int) -> str:
     return stretched(text, chars)
 
 
-def main() -> None:
-    letters = [(sample.seed, of_length(sample.text, WORDS)) for sample in samples()]
-    oversize = {"letter": "pay " * MAX_LETTER_CHARS}
-    refusing = khata.make("dispute/draft_demand_letter")
-    refusing.reset(0)
+def steps(seed: int) -> Iterator[Result]:
+    envs = [khata.make(task) for task in khata.tasks() if task.startswith("dispute/")]
+    runs = (replaying(env, record(env, range(seed, seed + 50))) for env in envs)
+    peer, *own = rates(gym.single(seed), *runs, rounds=5)
+    for env, rate in zip(envs, own, strict=True):
+        yield speed(f"{env.task.name}: steps", rate, "CartPole", peer)
 
-    def refuse() -> int:
-        for _ in range(200):
-            refusing.fork().step(oversize)
-        return 200
 
-    steps, graded, refused = rates(cartpole(), grading(letters, 2), refuse)
-    step = f"{1e6 / steps:.1f} µs a CartPole step"
-    results = [
-        Result(
-            f"grade {WORDS} words", f"{1e3 / graded:.2f} ms", step, steps / graded, Band(high=500)
+def fresh_letters(seed: int) -> list[tuple[int, str]]:
+    env = khata.make(LETTER_TASK)
+    oracle = env.ladder().rung("oracle").agent(env)
+    return [(n, oracle.act(env.reset(n, "natural"))["letter"]) for n in range(seed, seed + 30)]
+
+
+def refusing(seed: int) -> Workload:
+    oversize, env = {"letter": "pay " * MAX_LETTER_CHARS}, khata.make(LETTER_TASK)
+    env.reset(seed)
+    return lambda: sum(env.fork().step(oversize).error is not None for _ in range(200))
+
+
+def growth(seed: int, kind: str, text: str) -> Result:
+    tenths, whole = times(
+        grading([(seed, stretched(text, MAX_LETTER_CHARS // 10))], 10),
+        grading([(seed, stretched(text, MAX_LETTER_CHARS))]),
+        rounds=5,
+    )
+    name = f"a letter at the size limit, worst of nine kinds ({kind})"
+    return cost(name, whole, "ten of a tenth", 10 * tenths, LINEAR)
+
+
+def results(seed: int, folder: Path) -> Iterator[Result]:
+    yield from steps(seed)
+    written = [(sample.seed, sample.text) for sample in samples()]
+    step, of_samples, of_fresh, refusal = times(
+        gym.single(seed),
+        *(
+            grading([(case, of_length(text, WORDS)) for case, text in letters])
+            for letters in (written, fresh_letters(seed))
         ),
-        Result(
-            "refuse an oversize letter",
-            f"{1e6 / refused:.0f} µs",
-            step,
-            steps / refused,
-            Band(high=20),
-        ),
-    ]
-    for name, text in {"a sound letter": letters[0][1], **AWKWARD}.items():
-        small, large = rates(
-            grading([(0, stretched(text, MAX_LETTER_CHARS // 10))], 10),
-            grading([(0, stretched(text, MAX_LETTER_CHARS))]),
-            rounds=5,
-        )
-        measured, tenth = f"{1e3 / large:.1f} ms at the limit", f"{1e3 / small:.2f} ms at a tenth"
-        results.append(Result(f"growth: {name}", measured, tenth, small / large / 10, LINEAR))
-    report("Dispute", results)
-
-
-if __name__ == "__main__":
-    main()
+        refusing(seed),
+    )
+    peer = "a CartPole step", step
+    yield cost(f"grading {WORDS} words, the sample letters", of_samples, *peer, Band(high=500))
+    yield cost(f"grading {WORDS} words, the oracle's letters", of_fresh, *peer, Band(high=500))
+    yield cost("refusing a letter past the size limit", refusal, *peer, Band(high=20))
+    case, sound = written[0]
+    kinds = [growth(case, "a sound letter", sound)]
+    kinds += [growth(seed, kind, text) for kind, text in AWKWARD.items()]
+    yield max(kinds, key=lambda result: result.ratio)

@@ -1,35 +1,31 @@
 """The report of a run of 10,000 episodes against that of 1,000: memory, size and time to open."""
 
 import shutil
-import subprocess
-import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from playwright.sync_api import Browser, sync_playwright
 
-from benchmarks.timing import Result, command_usage, report
+from benchmarks.timing import KHATA, Result, amount, command_usage, cost
 from khata.core.ladder import Band
 
-KHATA = sys.executable, "-m", "khata.cli"
-PLAY = "eval", "credit/task3", "--agent", "reference", "--no-baselines"
+PLAY = "eval", "credit/task3", "--agent", "reference", "--no-baselines", "--workers", 2
 
 
 class Figures(NamedTuple):
     write_seconds: float
-    peak_mb: float
-    page_mb: float
+    peak_mib: float
+    page_mib: float
     open_seconds: float
 
 
-def measure(browser: Browser, folder: Path, episodes: int) -> Figures:
-    play = [*KHATA, *PLAY, "--episodes", str(episodes), "--out", str(folder)]
-    subprocess.run(play, check=True, stdout=subprocess.DEVNULL)
-    writing = command_usage(*KHATA, "report", str(folder))
+def measure(browser: Browser, folder: Path, seed: int, episodes: int) -> Figures:
+    command_usage(KHATA, *PLAY, "--seed", seed, "--episodes", episodes, "--out", folder)
+    writing = command_usage(KHATA, "report", folder)
     page = folder / "report.html"
-    opening = median(open_seconds(browser, page) for _ in range(3))
+    opening = median(open_seconds(browser, page) for _ in range(5))
     return Figures(*writing, page.stat().st_size / 2**20, opening)
 
 
@@ -44,22 +40,12 @@ def open_seconds(browser: Browser, path: Path) -> float:
     return float(next(one["value"] for one in metrics if one["name"] == "ThreadTime"))
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+def results(seed: int, folder: Path) -> Iterator[Result]:
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        small, large = (measure(browser, Path(folder), episodes) for episodes in (1000, 10_000))
-    measures = (
-        ("CPU seconds to write", Band(high=10)),
-        ("Peak memory while writing, MB", Band(high=1.1)),
-        ("Size of the page, MB", Band(high=1.2)),
-        ("CPU seconds to open in Chromium", Band(high=1.5)),
-    )
-    results = [
-        Result(name, f"{own:.2f}", f"{peer:.2f}", own / peer, target)
-        for (name, target), own, peer in zip(measures, large, small, strict=True)
-    ]
-    report("The report of 10,000 episodes, with that of 1,000 as its peer", results)
-
-
-if __name__ == "__main__":
-    main()
+        few, many = (measure(browser, folder, seed, episodes) for episodes in (1000, 10_000))
+    name, peer = "`khata report` of 10,000 episodes", "1,000 episodes"
+    yield cost(name, many.write_seconds, peer, few.write_seconds, Band(high=10))
+    yield amount("its peak memory", many.peak_mib, peer, few.peak_mib, " MiB", Band(high=1.1))
+    yield amount("the page's size", many.page_mib, peer, few.page_mib, " MiB", Band(high=1.2))
+    yield cost("opening it in Chromium", many.open_seconds, peer, few.open_seconds, Band(high=1.5))

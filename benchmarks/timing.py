@@ -1,18 +1,17 @@
-"""Shared by every benchmark: the clock, the CartPole yardstick and the result table."""
+"""Shared by every part: the clocks, and a result beside its peer."""
 
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-import gymnasium
-import numpy as np
-from rich.console import Console
-from rich.table import Table
-
 from khata.core.ladder import Band
+
+KHATA = Path(sys.executable).with_name("khata")
+NO_TARGET = Band()
 
 Workload = Callable[[], int]
 """Does a short burst of work and returns how many operations it did."""
@@ -23,27 +22,69 @@ class Result(NamedTuple):
     measured: str
     peer: str
     ratio: float
-    target: Band
+    target: Band = NO_TARGET
+
+    @property
+    def holds(self) -> bool:
+        return self.target.holds(self.ratio)
 
 
-def rates(*workloads: Workload, rounds: int = 9) -> list[float]:
+def figure(value: float) -> str:
+    """To three digits."""
+    return f"{float(f'{value:.3g}'):,.10g}"
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{figure(scale * seconds)} {unit}"
+
+
+def amount(
+    name: str, own: float, peer: str, peers: float, unit: str, target: Band = NO_TARGET
+) -> Result:
+    return Result(name, figure(own) + unit, f"{peer}, {figure(peers)}{unit}", own / peers, target)
+
+
+def speed(name: str, own: float, peer: str, peers: float, target: Band = NO_TARGET) -> Result:
+    """From two rates. A higher ratio is better."""
+    return amount(name, own, peer, peers, "/s", target)
+
+
+def cost(name: str, own: float, peer: str, peers: float, target: Band = NO_TARGET) -> Result:
+    """From two times in seconds. A lower ratio is better."""
+    return Result(name, duration(own), f"{peer}, {duration(peers)}", own / peers, target)
+
+
+def rates(*workloads: Workload, rounds: int = 7, warm_up: bool = True) -> list[float]:
     """Each workload's median operations per CPU second. They take turns, so that a busy spell
-    on the machine slows all alike, and the first round only warms up."""
+    on the machine slows all alike, after a round that only warms up."""
     samples: list[list[float]] = [[] for _ in workloads]
-    for _ in range(rounds + 1):
+    for _ in range(warm_up + rounds):
         for workload, own in zip(workloads, samples, strict=True):
             start = time.process_time()
             operations = workload()
             own.append(operations / (time.process_time() - start))
-    return [median(own[1:]) for own in samples]
+    return [median(own[warm_up:]) for own in samples]
+
+
+def times(*workloads: Workload, rounds: int = 7) -> list[float]:
+    """The same, as CPU seconds an operation."""
+    return [1 / rate for rate in rates(*workloads, rounds=rounds)]
+
+
+def once(job: Callable[..., object], *arguments: object) -> float:
+    """The CPU seconds of a job that is too long to repeat."""
+    start = time.process_time()
+    job(*arguments)
+    return time.process_time() - start
 
 
 # A child inherits its parent's peak, so a small process stands between this one and the command.
 _MEASURE = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 """
 
 
@@ -52,34 +93,21 @@ class Usage(NamedTuple):
     peak_mib: float
 
 
-def command_usage(*command: str) -> Usage:
-    printed = subprocess.check_output([sys.executable, "-c", _MEASURE, *command])
-    return Usage(*map(float, printed.split()))
-
-
-def cartpole(steps: int = 20_000, env_id: str = "CartPole-v1") -> Workload:
-    """Random play of one CartPole-v1, or of another Gymnasium environment, resets included."""
-    env = gymnasium.make(env_id)
-    env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist()
-
-    def run() -> int:
-        for action in actions:
-            _, _, terminated, truncated, _ = env.step(action)
-            if terminated or truncated:
-                env.reset()
-        return steps
-
-    return run
-
-
-def report(title: str, results: Iterable[Result]) -> None:
-    """Print the results, and exit with 1 if any misses its target."""
-    table = Table("Measure", "Khata", "Peer", "Ratio", "Target", "", title=title)
-    missed = False
-    for name, measured, peer, ratio, target in results:
-        missed |= not target.holds(ratio)
-        verdict = "ok" if target.holds(ratio) else "MISS"
-        table.add_row(name, measured, peer, f"{ratio:.3g}", str(target), verdict)
-    Console().print(table)
-    sys.exit(missed)
+def command_usage(
+    *command: object,
+    variables: Mapping[str, str] | None = None,
+    folder: Path | None = None,
+    statuses: Collection[int] = (0,),
+) -> Usage:
+    words = list(map(str, command))
+    ended = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *words],
+        capture_output=True,
+        text=True,
+        env=variables,
+        cwd=folder,
+    )
+    status, *usage = ended.stdout.split() or [-1]
+    if int(status) not in statuses or "Traceback" in ended.stderr:
+        raise RuntimeError(f"{ended.stderr[-2000:]}\n`{' '.join(words)}` failed.")
+    return Usage(*map(float, usage))

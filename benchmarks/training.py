@@ -1,13 +1,11 @@
 """What training claims that needs no language model: credit by forking, and PPO's exploit hunt.
 
-python -m benchmarks.training [forking] [ppo]
-
-The PPO runs are kept in runs/, and finished ones are scored without training again.
+The PPO runs take their recipes' own seeds. They are kept in runs/, and finished ones are scored
+without training again.
 """
 
 import random
 import shutil
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +13,7 @@ from statistics import fmean
 from typing import Any
 
 import khata
-from benchmarks.timing import Result, report
+from benchmarks.timing import Result
 from khata.core.env import Env
 from khata.core.ladder import Band
 from khata.evaluation.statistics import estimate
@@ -89,10 +87,10 @@ def _hit_rates(env: Env[Any], seed: int, skill: float) -> tuple[float, float]:
     return forked, fmean(_hit(samples, _best(state)) for state, samples in states)
 
 
-def forking() -> Iterator[Result]:
+def forking(seed: int, folder: Path) -> Iterator[Result]:
     for task in "credit/task1", "credit/task3":
         for policy, skill in POLICIES.items():
-            rates = [_hit_rates(khata.make(task), seed, skill) for seed in range(SEEDS)]
+            rates = [_hit_rates(khata.make(task), seed + n, skill) for n in range(SEEDS)]
             forked, whole = map(fmean, zip(*rates, strict=True))
             lead = estimate([one - other for one, other in rates])
             yield Result(
@@ -104,7 +102,7 @@ def forking() -> Iterator[Result]:
             )
 
 
-def ppo() -> Iterator[Result]:
+def ppo(seed: int, folder: Path) -> Iterator[Result]:
     from stable_baselines3 import PPO
 
     from khata.training.ppo import POLICY, scores
@@ -128,8 +126,3 @@ def ppo() -> Iterator[Result]:
         score = estimate(scores(model, khata.make("credit/task3"), "test"))
         measured = f"{score.mean:.3f} ({score.low:.3f} to {score.high:.3f})"
         yield Result(f"{name}, {minutes:.1f} minutes", measured, "the oracle, 1", score.mean, band)
-
-
-if __name__ == "__main__":
-    parts = {"forking": forking, "ppo": ppo}
-    report("Training", [row for name in sys.argv[1:] or parts for row in parts[name]()])

@@ -12,7 +12,7 @@ def scripted_episode(task, seed=0, split="dev"):
     """The reference's moves as (tool, arguments), the texts that led to them, and the score."""
     env = khata.make(task)
     turns = list(play(env, env.ladder().rung("reference").agent(env), seed, split))
-    calls = [_as_call(env, turn.action) for turn in turns[1:]]
+    calls = [as_call(env, turn.action) for turn in turns[1:]]
     env.reset(seed, split)
     seen = [turns[0].obs] + [env.step(as_text(call)) for call in calls]
     assert seen[-1].score > 0.3
@@ -23,7 +23,7 @@ def as_text(call):
     return json.dumps({"name": call[0], "arguments": call[1]})
 
 
-def _as_call(env, action):
+def as_call(env, action):
     if "tool_name" in action:
         return action["tool_name"], action.get("arguments", {})
     fields = dict(action)

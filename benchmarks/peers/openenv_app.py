@@ -1,5 +1,10 @@
-"""The peer of benchmarks/server.py: OpenEnv's own app around an environment that does nothing."""
+"""OpenEnv's own app around an environment that does nothing, with Khata's Uvicorn settings.
 
+It has a plain `step`, as `openenv init` writes it. With `--async` it has `step_async`, which is
+OpenEnv's fastest path.
+"""
+
+import gc
 import sys
 from typing import Any
 
@@ -7,10 +12,13 @@ import khata.server.listen as listen  # first, since `khata.server` turns Gradio
 
 # isort: split
 from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
+from pydantic import ConfigDict
 
 
 class Decision(Action):
-    decision: int
+    model_config = ConfigDict(extra="allow")
+
+    decision: int = 0
 
 
 class Nothing(Environment):
@@ -32,7 +40,10 @@ class AsyncNothing(Nothing):
 
 if __name__ == "__main__":
     listener = listen.bind("127.0.0.1", 0)
-    print(listen.address(listener), flush=True)
     environment = AsyncNothing if "--async" in sys.argv else Nothing
-    app = create_fastapi_app(environment, Decision, Observation, max_concurrent_envs=64)
-    listen.run(app, [listener])
+    app = create_fastapi_app(environment, Decision, Observation, max_concurrent_envs=512)
+    print(listen.address(listener), flush=True)
+    server = listen.uvicorn_server(app)
+    server.config.http = "auto"  # joining a reply's writes is Khata's own code, not a setting
+    gc.freeze()
+    server.run([listener])
