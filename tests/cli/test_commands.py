@@ -91,7 +91,7 @@ def test_agent_llm_takes_its_endpoint_from_the_environment_and_says_so_first(tmp
         arguments = "--agent", "llm", "--episodes", 1, "--out", tmp_path, "--no-baselines"
         out = succeeds("eval", "credit/task1", *arguments, env=env).out
         succeeds("eval", "credit/task1", "--agent", "rules", "--out", tmp_path / "other", env=env)
-    assert out.splitlines()[0] == f"Model: [bold]m:smile: at {server.url}."
+    assert out.splitlines()[0] == f"Model: [bold]m:smile: at {server.url} with the key in HF_TOKEN."
     assert "  [bold]m:smile:" in out
     assert server.count == 50
     assert server.requests[0].headers["authorization"] == "Bearer hf_token"
@@ -134,7 +134,10 @@ def test_the_openenv_log_is_all_of_standard_output_also_when_repeated(tmp_path):
         ("investigation --option dense_rewards=true", "training only"),
         ("credit --base-url http://127.0.0.1/v1", "needs --model"),
         ("credit --model m --price 3", "IN,OUT"),
-        ("credit --model m --price 3,free", "completion"),
+        ("credit --model m --price 3,free", "plain numbers"),
+        ("credit --model m --price 1,2,3,4", "IN,OUT"),
+        ("credit --model m --api-key-var KEY", "needs --base-url"),
+        ("credit --agent rules --estimate", "needs --model"),
         ("credit --model m --temperature -1", "temperature"),
         ("credit --agent rules --reflect --split test", "train split only"),
         ("credit --reflect", "one agent"),

@@ -20,6 +20,7 @@ _AMBIENT = (
     "KHATA_API_KEY",
     "MODEL_NAME",
     "OPENAI_API_KEY",
+    "OPENAI_BASE_URL",
 )
 
 

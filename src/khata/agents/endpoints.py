@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 from khata.core.errors import UsageError
 
 HUGGING_FACE_ROUTER = "https://router.huggingface.co/v1"
+OPENAI_DOMAINS = ("openai.com", "openai.azure.com")
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # anything shorter is a stand-in such as "EMPTY", and a common word
 
@@ -49,21 +51,32 @@ def is_host(url: str, *domains: str) -> bool:
     return f".{urlsplit(url).hostname}".endswith(tuple(f".{domain}" for domain in domains))
 
 
-def api_key(base_url: str, environ: Mapping[str, str] = os.environ) -> str | None:
-    """The key for `base_url`. HF_TOKEN goes only to Hugging Face or to API_BASE_URL."""
+def key_variable(base_url: str, environ: Mapping[str, str] = os.environ) -> str | None:
+    """The variable that holds the key for `base_url`. A provider's own goes to no other."""
+
+    def is_set_as(name: str) -> bool:
+        return base_url == environ.get(name, "").strip().rstrip("/")
+
     names = ["KHATA_API_KEY"]
     if is_host(base_url, "huggingface.co", "huggingface.cloud"):
         names += ["HF_TOKEN"] if base_url.startswith("https:") else []
-    elif base_url == environ.get("API_BASE_URL", "").strip().rstrip("/"):
+    elif is_set_as("API_BASE_URL"):
         names += ["HF_TOKEN", "OPENAI_API_KEY"]
-    else:
+    elif is_set_as("OPENAI_BASE_URL") or is_host(base_url, *OPENAI_DOMAINS, *_THIS_MACHINE):
         names += ["OPENAI_API_KEY"]
-    for name in names:
-        if key := environ.get(name, "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise UsageError(f"{name} holds a character that no key has.")
-            return key
-    return None
+    return next((name for name in names if environ.get(name, "").strip()), None)
+
+
+def read_key(variable: str, environ: Mapping[str, str] = os.environ) -> str:
+    key = environ.get(variable, "").strip()
+    if not key:  # the name is not shown, since it may be the key itself
+        raise UsageError(
+            "--api-key-var takes the name of an environment variable that holds a key,"
+            " and that one is not set."
+        )
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds a character that no key has.")
+    return key
 
 
 def hide(text: str, secret: str) -> str:

@@ -7,6 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr
 
 from khata.core.errors import KhataError
 
+CHARACTERS_A_TOKEN = 4
+"""For estimates, where no tokenizer has counted."""
+
 Message = dict[str, Any]
 """One message of a conversation, in OpenAI's chat format."""
 
@@ -30,6 +33,8 @@ class ModelSettings(BaseModel):
     base_url: str | None = None
     """An OpenAI-compatible server. Without one, the model is loaded with Transformers."""
     api_key: SecretStr | None = Field(default=None, exclude=True)
+    key_variable: str | None = Field(default=None, exclude=True)
+    """Where `api_key` came from, for messages."""
     tool_calls: Literal["native", "text"] = "native"
     """Whether the tools' schemas are sent. Calls written as text are read either way."""
     temperature: float | None = Field(default=None, ge=0)
@@ -51,7 +56,7 @@ class Usage:
     truncated: int = 0
     """Replies that were cut off at the token limit."""
     estimated: int = 0
-    """Calls whose tokens the server did not report, counted at four characters each."""
+    """Calls whose tokens the server did not report."""
 
     @property
     def tokens(self) -> int:

@@ -1,17 +1,14 @@
-"""A model behind an OpenAI-compatible server, with bounded and visible retries."""
+"""A model behind an OpenAI-compatible server."""
 
 import json
-import logging
-import random
 import re
-import time
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 
-from khata.agents.endpoints import hide, is_host
+from khata.agents.endpoints import OPENAI_DOMAINS, hide, is_host
 from khata.agents.model import (
+    CHARACTERS_A_TOKEN,
     Completion,
     Message,
     ModelError,
@@ -19,20 +16,17 @@ from khata.agents.model import (
     ModelUnavailableError,
     Usage,
 )
+from khata.agents.retries import Kind, PassingFault, Retrier, seconds_to_wait
 from khata.core.agent import GiveUp
 from khata.core.validation import clip
 
-LONGEST_WAIT = 120.0
-"""Seconds. If a server asks for a longer wait, the run stops and can be resumed later."""
-_FIRST_WAIT = 0.5
 _CONNECT_TIMEOUT = 3.0
-_CONNECTION_RETRIES = 2
 _HOPELESS = {
-    401: "The key was refused; set KHATA_API_KEY.",
     402: "The account is out of credit.",
     403: "The key may not use this model.",
     404: "Check the model's name, and that the URL ends as the server expects (often /v1).",
 }
+_NO_KEY = "No key was sent. Set KHATA_API_KEY, or name another variable with --api-key-var."
 _CONTEXT_FULL = re.compile(
     r"context[ _-](length|window|size)|maximum (model|sequence) length|max_model_len"
     r"|(prompt|input) is too long|too many (input )?tokens|input token count|`inputs` tokens",
@@ -40,16 +34,6 @@ _CONTEXT_FULL = re.compile(
 )
 _THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-log = logging.getLogger(__name__)
-
-
-class _Passing(Exception):
-    """A fault that may be gone on the next try."""
-
-    def __init__(self, cause: str, wait: float | None = None, unreachable: bool = False) -> None:
-        super().__init__(cause)
-        self.wait, self.unreachable = wait, unreachable
 
 
 class ServedModel:
@@ -66,9 +50,11 @@ class ServedModel:
             follow_redirects=True,
         )
         self._route = httpx2.URL(f"{self._url.rstrip('/')}/chat/completions")
-        self._jitter = random.Random()
+        self._retrier = Retrier(settings.retries)
+        refused = f"It refused the key in {settings.key_variable or 'these settings'}."
+        self._hopeless = _HOPELESS | {401: refused if self._key else _NO_KEY}
         # OpenAI's newer models refuse the old name, and many other servers ignore the new one.
-        renamed = is_host(self._url, "openai.com", "openai.azure.com")
+        renamed = is_host(self._url, *OPENAI_DOMAINS)
         limit = "max_completion_tokens" if renamed else "max_tokens"
         fields = {"temperature": settings.temperature, limit: settings.max_tokens, **settings.extra}
         self._fields = {name: value for name, value in fields.items() if value is not None}
@@ -77,70 +63,54 @@ class ServedModel:
         body = {**self._fields, "model": self.settings.name, "messages": messages}
         if tools:
             body["tools"] = tools
-        retries = 0
-        while True:
-            try:
-                completion = self._request(body)
-            except _Passing as fault:
-                self._wait(fault, retries)
-                retries += 1
-            else:
-                completion.retries = retries
-                return completion
+        return self._retrier.complete(lambda: self._request(body))
 
     def close(self) -> None:
         self._client.close()
-
-    def _wait(self, fault: _Passing, retries: int) -> None:
-        allowed = self.settings.retries
-        if fault.unreachable and retries >= min(allowed, _CONNECTION_RETRIES):
-            raise ModelUnavailableError(f"{fault}. Is the server running?") from None
-        if retries >= allowed:
-            raise ModelError(f"{fault} (after {retries} retries)", retries) from None
-        if fault.wait and fault.wait > LONGEST_WAIT:
-            raise ModelUnavailableError(f"{fault} It asks for a wait of {fault.wait:.0f} s.")
-        backoff = min(_FIRST_WAIT * 2**retries, LONGEST_WAIT) * self._jitter.uniform(0.75, 1)
-        wait = backoff if fault.wait is None else fault.wait
-        log.warning("%s; waiting %.1f s before retry %d of %d.", fault, wait, retries + 1, allowed)
-        time.sleep(wait)
 
     def _request(self, body: dict[str, Any]) -> Completion:
         try:
             response = self._client.post(self._route, json=body)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             cause = f"Cannot connect to {self._url} ({clip(str(error), 200)})"
-            raise _Passing(cause, unreachable=True) from None
+            raise PassingFault(cause, "unreachable") from None
         except httpx2.RequestError as error:
-            raise _Passing(f"No answer from {self._url} ({type(error).__name__})") from None
+            raise PassingFault(f"No answer from {self._url} ({type(error).__name__})") from None
         text = hide(response.text, self._key)
         if not response.is_success:
             raise self._sort(response.status_code, text, response.headers.get("retry-after", ""))
         try:
             return _read(text, body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise _Passing(f"{self._url} sent no chat completion: {clip(text, 200)}") from None
+            raise PassingFault(f"{self._url} sent no chat completion: {clip(text, 200)}") from None
 
     def _sort(self, status: int, text: str, retry_after: str) -> Exception:
         """The exception that says what to do about an HTTP error."""
-        cause = f"HTTP {status} from {self._url}: {clip(' '.join(text.split()), 300)}"
-        if status in _HOPELESS or "insufficient_quota" in text:
-            return ModelUnavailableError(f"{cause} {_HOPELESS.get(status, _HOPELESS[402])}")
+        said = hide(_error_message(text), self._key)
+        cause = f"HTTP {status} from {self._url} ({clip(said, 300)})"
+        if status in self._hopeless:
+            return ModelUnavailableError(f"{cause}. {self._hopeless[status]}")
+        if "insufficient_quota" in text:
+            return ModelUnavailableError(f"{cause}. {_HOPELESS[402]}")
         if status == 413 or (status != 429 and _CONTEXT_FULL.search(text)):
-            return GiveUp(f"context length exceeded: {clip(' '.join(text.split()), 200)}")
+            return GiveUp(f"context length exceeded: {clip(said, 200)}")
         if status in (408, 409, 429) or status >= 500:
-            return _Passing(cause, _seconds(retry_after))
-        hint = " If the server has no tool calling, pass --tool-calls text."
+            kind: Kind = "rate limit" if status == 429 else "other"
+            return PassingFault(cause, kind, seconds_to_wait(retry_after))
+        hint = ". If the server has no tool calling, pass --tool-calls text."
         return ModelError(cause + (hint if "tool" in text.lower() else ""))
 
 
-def _seconds(retry_after: str) -> float | None:
-    """The Retry-After header, which is a number of seconds or a date."""
+def _error_message(text: str) -> str:
+    """The words of an error in OpenAI's form. Any other body is given whole."""
     try:
-        if retry_after[:1].isdigit():
-            return float(retry_after)
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    except ValueError:
-        return None
+        error = json.loads(text)["error"]
+        if not error.get("metadata"):  # where a router puts its provider's own words
+            code = error.get("code")
+            text = f"{code}: {error['message']}" if isinstance(code, str) else str(error["message"])
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    return " ".join(text.split())
 
 
 def _read(text: str, body: dict[str, Any]) -> Completion:
@@ -163,7 +133,7 @@ def _read(text: str, body: dict[str, Any]) -> Completion:
 
 def _usage(counts: dict[str, Any], body: dict[str, Any], message: Message) -> Usage:
     if not counts.get("prompt_tokens"):
-        asked, answered = len(json.dumps(body)) // 4, len(json.dumps(message)) // 4
+        asked, answered = (len(json.dumps(part)) // CHARACTERS_A_TOKEN for part in (body, message))
         return Usage(1, asked, completion_tokens=answered, estimated=1)
     cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
     written = counts.get("completion_tokens") or 0

@@ -7,6 +7,7 @@ from khata.cli.compare import compare
 from khata.cli.dataset import dataset
 from khata.cli.evaluate import evaluate
 from khata.cli.importing import import_cases
+from khata.cli.interrupts import InterruptibleGroup
 from khata.cli.listing import list_tasks
 from khata.cli.play import play
 from khata.cli.replay import replay
@@ -16,6 +17,7 @@ from khata.cli.train import train
 
 app = typer.Typer(
     help="Train and grade AI agents on Indian small-business finance.",
+    cls=InterruptibleGroup,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # Rich's help would triple the start-up time

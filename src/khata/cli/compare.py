@@ -10,6 +10,8 @@ import typer
 if TYPE_CHECKING:
     from khata.evaluation.compare import Comparison
 
+_DECIMALS = {"cost": 5, "tokens": 0}
+
 
 def compare(
     a: Annotated[Path, typer.Argument(metavar="A", help="A run's folder.")],
@@ -42,7 +44,6 @@ def compare(
 
 def _print(comparison: Comparison, every_metric: bool) -> None:
     from khata.cli import terminal
-    from khata.cli.results import REPEATED_CASES
     from khata.cli.terminal import figure, interval
 
     out = terminal.console()
@@ -53,18 +54,17 @@ def _print(comparison: Comparison, every_metric: bool) -> None:
         table.add_row(task.task, style="bold")
         for name, (a, b, gap) in task.metrics.items():
             if every_metric or name in ("score", "tokens", "cost") or name.startswith("pass^"):
-                means = figure(a.mean), figure(b.mean), figure(gap.mean, "+")
-                table.add_row(f"  {name}", f"{gap.n:,}", *means, interval(gap.low, gap.high, "+"))
+                places = _DECIMALS.get(name, 3)
+                table.add_row(
+                    f"  {name} an episode" if name in _DECIMALS else f"  {name}",
+                    f"{gap.n:,}",
+                    *(figure(side.mean, "", places) for side in (a, b)),
+                    figure(gap.mean, "+", places),
+                    interval(gap.low, gap.high, "+", places),
+                )
     out.print("", table, "", sep="\n")
 
-    lines = []
-    if unpaired := sum(task.unpaired for task in comparison.tasks):
-        lines.append(
-            f"Incomplete: {unpaired:,} seeds that only one side finished, or neither, are left out."
-            " They may be the harder ones, so resume the runs first."
-        )
-    if comparison.repeated_cases:
-        lines.append(f"{REPEATED_CASES}: {comparison.repeated_cases:,}.")
+    lines = list(comparison.caveats())
     if len(comparison.tasks) > 1:
         lines += [f"{task.task}: {comparison.words(task.verdict)}." for task in comparison.tasks]
     gap = comparison.overall

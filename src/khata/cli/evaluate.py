@@ -5,9 +5,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
+from khata.cli.interrupts import resumable
 from khata.cli.options import (
     Cases,
     EnvOptions,
@@ -17,7 +17,6 @@ from khata.cli.options import (
     env_options,
     key_values,
 )
-from khata.cli.report import write_and_announce
 from khata.core.errors import UsageError
 
 
@@ -50,8 +49,15 @@ def evaluate(
         _flag("NAME", "A Transformers model, or with --base-url a served one. Repeatable."),
     ] = None,
     base_url: Annotated[
-        str | None, _flag("URL", "An OpenAI-compatible server. Its key is KHATA_API_KEY.")
+        list[str] | None, _flag("URL", "An OpenAI-compatible server: one, or one for each model.")
     ] = None,
+    api_key_var: Annotated[
+        list[str] | None,
+        _flag("NAME", "The variable with each server's key, or none. By default, KHATA_API_KEY."),
+    ] = None,
+    estimate: Annotated[
+        bool, Option("--estimate", help="Only estimate the calls, tokens and cost.")
+    ] = False,
     episodes: Annotated[int, _count("Seeds for each task and agent.")] = 20,
     seed: Annotated[int, _count("The first seed.", least=0)] = 0,
     split: Annotated[str | None, _flag("NAME", "test, or with --reflect train.")] = None,
@@ -116,7 +122,8 @@ def evaluate(
     try:
         settings = models.model_settings(
             model or [],
-            base_url,
+            base_url or [],
+            api_key_var or [],
             from_environment="llm" in names,
             tool_calls=tool_calls.value,
             temperature=temperature,
@@ -144,21 +151,17 @@ def evaluate(
     except ValidationError as error:
         raise UsageError(f"Bad value for {explain(error)}.") from None
 
+    if estimate:
+        results.print_forecast(plan)
+        return
+    models.require_extras(settings, on_ray=bool(ray))
     openenv = log_format == LogFormat.openenv
     if baselines is None:
-        judged = any("judge_model" in task.options for task in plan.tasks.values())
-        baselines = not (judged or openenv)
+        baselines = not (openenv or any(task.judged for task in plan.tasks.values()))
     folder = out or plan.default_folder()
     limits = runner.Limits(concurrency, workers, ray, max_run_tokens)
     results.print_opening(plan, folder, openenv)
-    try:
+    with resumable(folder):
         with progress.watch(sys.stdout if openenv else None) as watcher:
             summary, halt = runner.evaluate(plan, folder, limits, watcher, baselines)
-    except KeyboardInterrupt:
-        typer.echo(f"Interrupted. Repeat the command to resume the run in {folder}.", err=True)
-        raise typer.Exit(130) from None
-    results.print_summary(summary, folder, fold_probes=not names, stderr=openenv)
-    write_and_announce(folder, stderr=openenv)
-    if not summary.complete:
-        results.print_incomplete(summary, folder, halt)
-        raise typer.Exit(1)
+        results.conclude(plan, summary, folder, halt, fold_probes=not names, stderr=openenv)

@@ -23,6 +23,8 @@ def import_cases(
     ] = None,
 ) -> None:
     """Turn your own files into a case pack, for --cases."""
+    from khata.core.files import whole_file, write_whole
+
     try:
         from khata.importing.build import import_pack, importer_for
         from khata.importing.report import Report
@@ -35,9 +37,7 @@ def import_cases(
         draft = out.with_name(f"{out.stem}.map.toml")
         if draft.exists():
             raise UsageError(f"{draft} exists. Pass it with --map, or delete it for a new draft.")
-        text = importer.draft(files)
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8")
+        write_whole(draft, importer.draft(files))
         typer.echo(f"Wrote a draft map to {draft}. Check it, then add: --map {draft}")
         return
 
@@ -56,7 +56,8 @@ def import_cases(
         typer.echo(f"  {line}")
     listing = out.with_name(f"{out.name}.refused.txt")
     if len(refusals) > _REFUSALS_SHOWN:
-        listing.write_text("\n".join(refusals) + "\n", encoding="utf-8")
+        with whole_file(listing, mode=0o600) as draft:  # it quotes the user's records
+            draft.write_text("\n".join(refusals) + "\n", encoding="utf-8")
         typer.echo(f"  All {len(refusals):,} are listed in {listing}")
     else:
         listing.unlink(missing_ok=True)

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from khata.cli.interrupts import resumable
 from khata.cli.options import EnvOptions, JudgeBaseUrl, JudgeModel, env_options
-from khata.cli.report import write_and_announce
 from khata.core.errors import KhataError, UsageError
 
 _MOST_SHOWN = 10
@@ -34,12 +34,9 @@ def replay(
     stored, options = Run(run), env_options(option, judge_model, judge_base_url)
     if regrade:
         folder = out or Path(f"{run.resolve()}-regraded")
-        summary = replaying.regrade(stored, folder, options)
-        results.print_summary(summary, folder)
-        write_and_announce(folder)
-        if not summary.complete:
-            results.print_incomplete(summary, folder)
-            raise typer.Exit(1)
+        with resumable(folder):
+            summary = replaying.regrade(stored, folder, options)
+            results.conclude(Run(folder).plan, summary, folder)
         return
     if options or out:
         raise UsageError("Options, a judge and --out need --regrade.")

@@ -1,68 +1,122 @@
-"""A run's first line and its table of results."""
+"""What `khata eval` prints: a forecast, a run's first lines and its results."""
 
+import shlex
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+import typer
 from rich.table import Table
 
+from khata.agents.model import ModelSettings, Usage
 from khata.agents.reflection import MemoryBank
 from khata.cli import terminal
+from khata.cli.report import write_and_announce
 from khata.cli.terminal import figure, interval
 from khata.core.registry import get_task
+from khata.evaluation import caveats
+from khata.evaluation.forecast import forecast
 from khata.evaluation.plan import Plan
 from khata.evaluation.store import FAILURES, MEMORY_BANK
 from khata.evaluation.summary import Row, Summary
 
-REPEATED_CASES = "Seeds that repeat an earlier seed's case, so that the intervals are too narrow"
-
 
 def print_opening(plan: Plan, folder: Path, stderr: bool) -> None:
-    """Say which endpoint the run uses, before it uses it."""
-    models = [spec.model for spec in plan.agents.values() if spec.model]
-    places = [
-        f"{model.name} at {model.base_url}" if model.base_url else f"{model.name}, loaded locally"
-        for model in models
-    ]
+    """Say which endpoint and which key the run uses, before it uses them."""
+    places = [_place(spec.model) for spec in plan.agents.values() if spec.model]
     judges = {
-        f"; judge: {options['judge_model']} at {options.get('judge_base_url')}"
+        f"; judge: {task.options['judge_model']} at {task.options.get('judge_base_url')}"
         for task in plan.tasks.values()
-        if "judge_model" in (options := task.options)
+        if task.judged
     }
     first = f"Model: {'; '.join(places)}" if places else "Khata calls no model"
     first += "".join(judges) + (f"; environments at {plan.env_url}" if plan.env_url else "")
     second = f"Playing {plan.size:,} episodes of the {plan.split} split into {folder}"
+    if plan.on_own_cases and any(spec.kind == "served" for spec in plan.agents.values()):
+        second += "\nThe prompts hold your own cases, and go to the model's server."
     for environment in dict.fromkeys(get_task(task).environment for task in plan.tasks):
         if plan.memory and not plan.memory.top(environment):
             second += f"\nThe memory bank has no lesson for {environment}."
     terminal.console(stderr).print(f"{first}.\n{second}", soft_wrap=True)
 
 
-def print_summary(
-    summary: Summary, folder: Path, fold_probes: bool = False, stderr: bool = False
+def print_forecast(plan: Plan) -> None:
+    figures = "Episodes", "Calls", "Tokens read", "Tokens written", "Cost"
+    table = terminal.table("Model and task", figures=figures)
+    for agent, tasks in forecast(plan).items():
+        price, episodes = plan.agents[agent].price, plan.episodes * plan.repeats
+        rows = [(f"  {task}", episodes, usage) for task, usage in tasks.items()]
+        for name, played, usage in (
+            (agent, episodes * len(tasks), sum(tasks.values(), Usage())),
+            *rows,
+        ):
+            counts = played, usage.calls, usage.prompt_tokens, usage.completion_tokens
+            cost = figure(price and price.cost(usage), decimals=4)
+            table.add_row(name, *(f"{n:,}" for n in counts), cost, style="bold" * (name == agent))
+    out = terminal.console()
+    out.print(table, "", sep="\n")
+    out.print(
+        "No model was called. These are rough figures for a model that plays as the reference agent"
+        " does, with no cache and no judge. One that thinks aloud may write many times as much."
+        "\nTo measure it, play --episodes 1, which a longer run then keeps. --price IN,OUT gives"
+        " the cost, and --max-run-tokens sets a limit.",
+        soft_wrap=True,
+    )
+
+
+def conclude(
+    plan: Plan,
+    summary: Summary,
+    folder: Path,
+    halt: str | None = None,
+    fold_probes: bool = False,
+    stderr: bool = False,
 ) -> None:
-    """With `fold_probes`, the column for the best probe stands for all of them."""
-    out = terminal.console(stderr)
-    rows = [row for row in summary.results if not (fold_probes and row.role == "probe")]
-    out.print("", _table(summary, rows), "", sep="\n")
-    for note in _notes(summary):
-        out.print(note, soft_wrap=True)
+    """Print the scores and write the report, then exit with 1 if the run is incomplete.
+    With `fold_probes`, the column for the best probe stands for all of them."""
+    if summary.finished:
+        out = terminal.console(stderr)
+        rows = [row for row in summary.results if not (fold_probes and row.role == "probe")]
+        out.print("", _table(summary, rows), "", sep="\n")
+        lines = *_notes(summary), *caveats.of_run(plan, summary), *_next_steps(plan, folder)
+        out.print("\n".join(lines), soft_wrap=True)
+        write_and_announce(folder, stderr=stderr)
+    if not summary.complete:
+        terminal.console(stderr=True).print(_incomplete(summary, folder, halt), soft_wrap=True)
+        raise typer.Exit(1)
+
+
+def _place(model: ModelSettings) -> str:
+    if not model.base_url:
+        return f"{model.name}, loaded locally"
+    key = f"the key in {model.key_variable}" if model.key_variable else "no key"
+    return f"{model.name} at {model.base_url} with {key}"
+
+
+def _next_steps(plan: Plan, folder: Path) -> Iterator[str]:
     if (folder / MEMORY_BANK).exists():
         learned = any(MemoryBank.load(folder / MEMORY_BANK).lessons.values())
         use = f"Use the lessons with --memory {folder / MEMORY_BANK}"
-        out.print(use if learned else "These episodes gave no lesson.", soft_wrap=True)
-    out.print(f"The run is in {folder}", soft_wrap=True)
+        yield use if learned else "These episodes gave no lesson."
+    if len(plan.agents) == 2:
+        yield f"To learn which is better: khata compare {shlex.quote(str(folder))}"
+    yield f"The run is in {folder}"
 
 
-def print_incomplete(summary: Summary, folder: Path, halt: str | None = None) -> None:
+def _incomplete(summary: Summary, folder: Path, halt: str | None) -> str:
     lines = [f"Stopped: {halt}"] if halt else []
-    lines += [f"{n:,} failed: {error}" for error, n in summary.errors.items() if error != halt][:5]
-    lines.append(
-        f"Incomplete: {summary.finished:,} of {summary.planned:,} finished, and the scores are of"
-        " those alone. Repeat the command to play the rest."
-    )
-    if summary.errors:
+    failed = [f"{n:,} failed: {error}" for error, n in summary.errors.items() if error != halt]
+    lines += failed[:5]
+    if summary.finished:
+        lines.append(
+            f"Incomplete: {summary.finished:,} of {summary.planned:,} finished, and the scores are"
+            " of those alone. Repeat the command to play the rest."
+        )
+    elif failed:
+        lines.append(f"Incomplete: 0 of {summary.planned:,} finished.")
+    if failed:
         lines.append(f"Each failure is in {folder / FAILURES}")
-    terminal.console(stderr=True).print("\n".join(lines), soft_wrap=True)
+    return "\n".join(lines)
 
 
 def _table(summary: Summary, rows: list[Row]) -> Table:
@@ -100,7 +154,6 @@ def _notes(summary: Summary) -> list[str]:
     own = [row for row in summary.results if row.role is None]
     stopped = sum((Counter(row.stopped) for row in own), Counter[str]())
     counts = {
-        REPEATED_CASES: max(row.repeated_cases for row in summary.results),
         "Retries": summary.retries,
         "Calls whose tokens are estimated, as the server gave none": spent.estimated,
         "Replies cut off at the token limit": spent.truncated,

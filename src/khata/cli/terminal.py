@@ -29,11 +29,13 @@ def table(*text_columns: str, figures: tuple[str, ...] = (), title: str | None =
     )
 
 
-def figure(value: float | None, sign: str = "") -> str:
+def figure(value: float | None, sign: str = "", decimals: int = 3) -> str:
     if value is None:
         return "-"
-    return f"{value:{sign}z,.{0 if abs(value) >= 1000 else 3}f}"
+    return f"{value:{sign}z,.{0 if abs(value) >= 1000 else decimals}f}"
 
 
-def interval(low: float | None, high: float | None, sign: str = "") -> str:
-    return "-" if low is None else f"{figure(low, sign)} to {figure(high, sign)}"
+def interval(low: float | None, high: float | None, sign: str = "", decimals: int = 3) -> str:
+    if low is None:
+        return "-"
+    return f"{figure(low, sign, decimals)} to {figure(high, sign, decimals)}"

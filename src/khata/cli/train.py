@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from khata.cli.interrupts import resumable
 from khata.cli.options import Cases, key_values
 
 
@@ -40,11 +41,8 @@ def train(
     from khata.training import run
     from khata.training.results import eval_command
 
-    try:
+    with resumable(folder):
         model = run.train(chosen, folder, env_url and checked_url(env_url), typer.echo)
-    except KeyboardInterrupt:
-        typer.echo(f"Interrupted. Repeat the command to resume the run in {folder}.", err=True)
-        raise typer.Exit(130) from None
     typer.echo(f"The model, its card and its curves are in {model}.")
     if not chosen.is_ppo:
         typer.echo(f"To score it: {eval_command(chosen, str(model))}")

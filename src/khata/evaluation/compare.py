@@ -1,13 +1,13 @@
 """Two agents on the same seeds: the difference, its interval, and what it allows one to say."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from khata.core.errors import UsageError
-from khata.evaluation import statistics
-from khata.evaluation.plan import differences
+from khata.evaluation import caveats, statistics
+from khata.evaluation.plan import TaskPlan, differences
 from khata.evaluation.statistics import ALPHA, Estimate, estimate, estimate_score, mean
 from khata.evaluation.store import Run
 from khata.evaluation.summary import Tally
@@ -51,8 +51,6 @@ class TaskComparison:
     """`score` comes first."""
     gaps: list[float]
     """B's score minus A's, seed by seed."""
-    unpaired: int
-    """Seeds that both runs planned but one did not finish. They are left out."""
     verdict: Verdict = field(init=False)
 
 
@@ -66,6 +64,28 @@ class Comparison:
     verdict: Verdict
     repeated_cases: int
     """Seeds that open like an earlier one, as when a split runs out. They narrow the intervals."""
+    unpaired: int
+    """Seeds that both runs planned but one did not finish. They are left out."""
+    unshared: list[str]
+    """Tasks that only one side played."""
+
+    def caveats(self) -> Iterator[str]:
+        if self.unpaired:
+            yield (
+                f"Incomplete: {self.unpaired:,} seeds that only one side finished, or neither, are"
+                " left out. They may be the harder ones, so resume the runs first."
+            )
+        if self.unshared:
+            yield f"Left out, as only one side played them: {', '.join(self.unshared)}."
+        yield from caveats.of_cases(self.a.run.plan, self.repeated_cases)
+        for side, name in (self.a, "a"), (self.b, "b"):
+            rates = {
+                task.task: getattr(task.metrics["format_rate"], name).mean
+                for task in self.tasks
+                if "format_rate" in task.metrics
+            }
+            if side.run.plan.agents[side.agent].kind != "built-in":
+                yield from caveats.of_format(side.label, rates)
 
     def words(self, verdict: Verdict) -> str:
         match verdict.kind:
@@ -94,7 +114,7 @@ def compare(
     repeated = max(row.repeated_cases for row in Tally.of(a).rows() if row.task in tasks)
     planned = len(range(max(a.plan.seed, b.plan.seed), min(a.plan.seeds.stop, b.plan.seeds.stop)))
     results = [
-        _compare_task(task, values_a[task], values_b[task], planned)
+        _compare_task(task, values_a[task], values_b[task])
         for task in tasks
         if values_a[task]["score"].keys() & values_b[task]["score"].keys()
     ]
@@ -104,7 +124,9 @@ def compare(
     for result, own in zip(results, verdicts, strict=True):
         result.verdict = own
     overall = estimate(*(result.gaps for result in results))
-    return Comparison(side_a, side_b, results, overall, verdict, repeated)
+    unpaired = planned * len(tasks) - sum(len(result.gaps) for result in results)
+    unshared = sorted(_tasks_of(side_a).keys() ^ _tasks_of(side_b).keys())
+    return Comparison(side_a, side_b, results, overall, verdict, repeated, unpaired, unshared)
 
 
 def judge(gaps: Sequence[Sequence[float]]) -> tuple[list[Verdict], Verdict]:
@@ -138,6 +160,8 @@ def _sides(a: Run, b: Run, agent_a: str | None, agent_b: str | None) -> tuple[Si
     if one_run and len(a.plan.agents) == 2 and not (agent_a or agent_b):
         agent_a, agent_b = a.plan.agents
     agent_a, agent_b = _agent(a, agent_a, "--agent-a"), _agent(b, agent_b, "--agent-b")
+    if one_run and agent_a == agent_b:
+        raise UsageError(f"That compares {agent_a} with itself. Name another run or agent.")
     labels = (agent_a, agent_b) if agent_a != agent_b else (str(a.folder), str(b.folder))
     return Side(a, agent_a, labels[0]), Side(b, agent_b, labels[1])
 
@@ -149,11 +173,12 @@ def _agent(run: Run, name: str | None, flag: str) -> str:
     raise UsageError(f"Pass {flag} with one of the agents in {run.folder}: {', '.join(agents)}.")
 
 
+def _tasks_of(side: Side) -> dict[str, TaskPlan]:
+    return {name: task for name, task in side.run.plan.tasks.items() if side.agent in task.agents}
+
+
 def _shared_tasks(a: Side, b: Side) -> list[str]:
-    tasks_a, tasks_b = (
-        {name: task for name, task in side.run.plan.tasks.items() if side.agent in task.agents}
-        for side in (a, b)
-    )
+    tasks_a, tasks_b = _tasks_of(a), _tasks_of(b)
     shared = [task for task in tasks_a if task in tasks_b]
     if not shared:
         raise UsageError(f"{a.label} and {b.label} played no task in common.")
@@ -187,13 +212,19 @@ def _values(side: Side, k: int | None, pass_score: float) -> Mapping[str, Values
     return tasks
 
 
-def _compare_task(task: str, a: Values, b: Values, planned: int) -> TaskComparison:
+def metric_order(name: str) -> tuple[int, str]:
+    """What decides between two models comes first."""
+    first = ("score", "cost", "tokens")
+    return first.index(name) if name in first else len(first), name
+
+
+def _compare_task(task: str, a: Values, b: Values) -> TaskComparison:
     metrics, gaps = {}, {}
-    for name in sorted(a, key=lambda name: (name != "score", name)):
+    for name in sorted(a, key=metric_order):
         if seeds := sorted(a[name].keys() & b[name].keys()):
             own_a, own_b = ([mean(side[name][seed]) for seed in seeds] for side in (a, b))
             gaps[name] = [of_b - of_a for of_a, of_b in zip(own_a, own_b, strict=True)]
             metrics[name] = Difference(
                 estimate_score(own_a), estimate_score(own_b), estimate(gaps[name])
             )
-    return TaskComparison(task, metrics, gaps["score"], planned - len(gaps["score"]))
+    return TaskComparison(task, metrics, gaps["score"])

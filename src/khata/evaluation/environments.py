@@ -9,7 +9,7 @@ from khata.core.env import Env, Options
 from khata.core.errors import UsageError
 from khata.core.remote import RemoteEnv, served_tasks
 
-JUDGE_OPTIONS = ("judge_model", "judge_base_url")
+_JUDGE_OPTIONS = ("judge_model", "judge_base_url")
 
 
 def make_env(task: str, options: Mapping[str, Any], env_url: str | None = None) -> Env[Any]:
@@ -35,6 +35,11 @@ def make_envs(
         make_env(task, {name: options[name] for name in options if name in fields}, env_url)
         for task, fields in known.items()
     ]
+
+
+def without_judge(options: Mapping[str, Any]) -> dict[str, Any]:
+    """For play that must call no model, and so spend no key."""
+    return {name: options[name] for name in options if name not in _JUDGE_OPTIONS}
 
 
 def options_class(task: str) -> type[Options]:

@@ -34,7 +34,7 @@ def make_plan(
     """A plan for built-in agents, `module:Class` agents and models; with none of them, for each
     task's whole ladder. `fields` are the other fields of `Plan`."""
     if prices and len(prices) != len(models):
-        raise UsageError("Give one price for each model, in the same order.")
+        raise UsageError("Give one --price for each --model, in the same order.")
     specs = {name: _class_spec(name) if ":" in name else _BUILT_IN for name in agents}
     for index, model in enumerate(models):
         if model.name in specs:
@@ -44,6 +44,11 @@ def make_plan(
     planned = {env.task.id: _task_plan(env, specs) for env in envs}
     playing = dict.fromkeys(name for task in planned.values() for name in task.agents)
     if unknown := [name for name in specs if name not in playing]:
+        if env_url and "oracle" in unknown:
+            raise UsageError(
+                "The oracle needs the hidden truth, which a server never shows."
+                " Play it without --env-url and ENV_URL."
+            )
         known = dict.fromkeys(rung.name for env in envs for rung in env.ladder().rungs)
         raise UsageError(
             f"Unknown agent {unknown[0]!r}. Give module:Class, llm, or one of: {', '.join(known)}."

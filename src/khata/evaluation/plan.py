@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from khata.agents.model import ModelSettings, Usage
 from khata.agents.reflection import MemoryBank
 from khata.core.ladder import Role
+from khata.core.packs import pack_digest
 from khata.core.validation import clip
 
 FORMAT = 1
@@ -60,6 +61,10 @@ class TaskPlan(_Frozen):
     agents: dict[str, Role | None]
     """Who plays this task, with the role of each built-in agent."""
 
+    @property
+    def judged(self) -> bool:
+        return "judge_model" in self.options
+
 
 class Job(NamedTuple):
     """One episode to play."""
@@ -103,6 +108,10 @@ class Plan(_Frozen):
     def size(self) -> int:
         return sum(len(task.agents) for task in self.tasks.values()) * self.episodes * self.repeats
 
+    @property
+    def on_own_cases(self) -> bool:
+        return any("cases" in task.options for task in self.tasks.values())
+
     def jobs(self, agent: str) -> Iterator[Job]:
         for task_id, task in self.tasks.items():
             for seed in self.seeds if agent in task.agents else ():
@@ -139,7 +148,7 @@ class Plan(_Frozen):
 def differences(old: object, new: object, path: str = "") -> Iterator[str]:
     """Each place where two JSON values differ, in words."""
     if path.endswith("options cases"):  # a pack that has moved is still the same pack
-        old, new = (pack and f"pack {str(pack).rpartition('#')[2]}" for pack in (old, new))
+        old, new = (pack and f"pack {pack_digest(str(pack))}" for pack in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
         if path in ("agents", "tasks") and old.keys() != new.keys():
             yield f"{path}: {clip(', '.join(old), 200)}, not {clip(', '.join(new), 200)}"

@@ -10,7 +10,7 @@ from khata.core.env import Env
 from khata.core.errors import GradingError, UsageError
 from khata.core.files import write_document
 from khata.core.observation import Observation
-from khata.evaluation.environments import JUDGE_OPTIONS, chosen_options, make_envs
+from khata.evaluation.environments import chosen_options, make_envs, without_judge
 from khata.evaluation.plan import Job, Plan, TaskPlan
 from khata.evaluation.player import record_episode
 from khata.evaluation.records import Episode, Failure
@@ -40,7 +40,7 @@ class _Recording(Stateless):
 def replay_env(plan: Plan, task: str) -> Env[Any]:
     """The environment in which `task` was played. It has no judge, even if the run had one:
     a URL in a stored file must never be sent the user's key."""
-    return registry.make(task, **_without_judge(plan.tasks[task].options))
+    return registry.make(task, **without_judge(plan.tasks[task].options))
 
 
 def replay(env: Env[Any], episode: Episode) -> Iterator[Turn]:
@@ -56,7 +56,7 @@ def verify(run: Run) -> Iterator[Verdict]:
                 f"The run played version {task.version} of {task_id}, and this is version"
                 f" {version}. Pass --regrade to score its actions by today's rules."
             )
-        if task.options != _without_judge(task.options):
+        if task.judged:
             raise UsageError(
                 f"A judge model graded {task_id}, so its scores cannot be verified without a model."
                 " Pass --regrade, with --judge-model or without."
@@ -96,7 +96,7 @@ def _regrading_envs(plan: Plan, options: Mapping[str, Any]) -> dict[str, Env[Any
     envs = {}
     for env in make_envs(list(plan.tasks), options):
         given = env.options.model_dump(mode="json", exclude_unset=True)
-        stored = _without_judge(plan.tasks[env.task.id].options)
+        stored = without_judge(plan.tasks[env.task.id].options)
         envs[env.task.id] = registry.make(env.task.id, **stored | given)
     return envs
 
@@ -134,7 +134,3 @@ def _fault(stored: Episode, again: Episode) -> str | None:
 def _differ(stored: Iterable[float], again: Iterable[float]) -> bool:
     pairs = zip(stored, again, strict=True)
     return not all(abs(old - new) <= _ROUNDING * max(1, abs(new)) for old, new in pairs)
-
-
-def _without_judge(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name not in JUDGE_OPTIONS}

@@ -2,21 +2,28 @@
 
 import contextlib
 import itertools
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from khata.agents.reflection import MemoryBank
-from khata.core.files import write_document
+from khata.core.files import DiskFullError, write_document
 from khata.core.registry import get_task
 from khata.evaluation.lineup import baseline_plan
 from khata.evaluation.plan import AgentSpec, Job, Plan
 from khata.evaluation.player import Player
 from khata.evaluation.records import Episode, Failure
-from khata.evaluation.store import BASELINES, MEMORY_BANK, SUMMARY, Run, RunWriter, open_run
-from khata.evaluation.summary import Summary, Tally
+from khata.evaluation.store import (
+    BASELINES,
+    MEMORY_BANK,
+    SUMMARY,
+    Run,
+    RunWriter,
+    discard,
+    open_run,
+)
+from khata.evaluation.summary import Summary, Tally, summarise
 from khata.evaluation.threads import as_finished
 from khata.evaluation.workers import ProcessWorker, Worker, play_on
 
@@ -77,20 +84,25 @@ def evaluate(
         tally = Tally.of(run)
         watcher.started(run, tally.finished)
         try:
-            with _workers(plan, limits, watcher) as workers:
+            # The run closes first: stopping the workers breaks the episodes that are in play.
+            with _workers(plan, limits, watcher) as workers, contextlib.closing(run):
                 halt = _Session(plan, run, tally, workers, limits, watcher).play()
             if baselines and tally.finished and not halt:
                 _play_baselines(run, watcher)
-        finally:
-            summary = tally.summary(run.baselines())
-            write_document(folder / SUMMARY, summary)
+        except BaseException:
+            with contextlib.suppress(DiskFullError):  # the first fault is the one to report
+                write_document(folder / SUMMARY, summarise(run))
+            raise
+        # After a halt, threads may have stored episodes that the tally never got.
+        summary = summarise(run) if halt else tally.summary(run.baselines())
+        write_document(folder / SUMMARY, summary)
     return Outcome(summary, halt)
 
 
-def _play_baselines(run: RunWriter, watcher: Watcher) -> None:
+def _play_baselines(run: Run, watcher: Watcher) -> None:
     plan, stored = baseline_plan(run.plan), run.baselines()
     if stored and (plan is None or plan.differences(stored.plan)):
-        shutil.rmtree(stored.folder)  # the ladder has changed since, and they cost nothing
+        discard(stored)  # the ladder has changed since, and they cost nothing
     if plan:
         watcher.baselines_started()
         evaluate(plan, run.folder / BASELINES, baselines=False)
@@ -153,14 +165,17 @@ class _Session:
 
     def _play(self, agent: str, jobs: Iterable[Job], bank: MemoryBank) -> Iterator[Episode]:
         advice = {task: bank.advice(get_task(task).environment) for task in self.plan.tasks}
-        records = as_finished(
-            lambda thread, job: play_on(self.workers, thread, job, advice[job.task]),
-            self._open_jobs(jobs),
-            self.limits.episodes_at_once(self.plan.agents[agent], len(self.workers)),
-        )
+
+        def play_and_store(thread: int, job: Job) -> Episode | Failure:
+            """Stored by the thread that played it, so that Ctrl-C finds none waiting in a queue."""
+            record = play_on(self.workers, thread, job, advice[job.task])
+            self.run.add(record)
+            return record
+
+        at_once = self.limits.episodes_at_once(self.plan.agents[agent], len(self.workers))
+        records = as_finished(play_and_store, self._open_jobs(jobs), at_once)
         with contextlib.closing(records):
             for record in records:
-                self.run.add(record)
                 self.tally.add(record)
                 self.watcher.recorded(record)
                 if isinstance(record, Episode):

@@ -1,16 +1,17 @@
-"""A run's folder: read as a stream, and written so that a kill loses no finished episode."""
+"""A run's folder: read as a stream, and written so that no stop loses a stored episode."""
 
 import contextlib
 import json
+import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import filelock
 from pydantic import ValidationError
 
 from khata.core.errors import UsageError
-from khata.core.files import read_document, write_document
+from khata.core.files import read_document, write_document, writing
 from khata.core.validation import explain
 from khata.evaluation.plan import Plan
 from khata.evaluation.records import Attempt, Episode, Failure
@@ -21,6 +22,7 @@ FAILURES = "failures.jsonl"
 SUMMARY = "summary.json"
 MEMORY_BANK = "memory_bank.json"
 BASELINES = "baselines"
+_RESULTS = (EPISODES, FAILURES, SUMMARY, MEMORY_BANK)
 
 Record = TypeVar("Record", bound=Attempt)
 
@@ -74,51 +76,66 @@ class Run:
 
 
 class RunWriter(Run):
-    def __init__(self, folder: Path, episodes: BinaryIO) -> None:
+    """Many threads may add records at once."""
+
+    def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._episodes = episodes
+        self._lock = threading.RLock()  # Ctrl-C may leave it held by the thread that then closes
+        self._closed = False
 
     def add(self, record: Episode | Failure) -> None:
         line = json.dumps(record.model_dump(exclude_defaults=True), separators=(",", ":")) + "\n"
-        if isinstance(record, Episode):
-            self._episodes.write(line.encode())
-            self._episodes.flush()
-        else:
-            with (self.folder / FAILURES).open("ab") as failures:
-                failures.write(line.encode())
+        path = self.folder / (EPISODES if isinstance(record, Episode) else FAILURES)
+        with self._lock:
+            if self._closed:
+                return
+            self._closed = True  # if this line is cut short, no other may follow it
+            with writing(path), path.open("ab") as file:
+                file.write(line.encode())
+            self._closed = False
+
+    def close(self) -> None:
+        """Records that come later, from threads still in play, are dropped."""
+        with self._lock:
+            self._closed = True
 
 
 @contextlib.contextmanager
 def open_run(folder: Path, plan: Plan) -> Iterator[RunWriter]:
     """Start a run of `plan` in `folder`, or resume the one there. Anything else is refused."""
-    lock = filelock.FileLock(folder / ".lock", blocking=False)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except filelock.Timeout:
-        raise UsageError(f"Another run is writing to {folder}. Pass another --out.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot write a run to {folder}: {error.strerror}.") from None
-    try:
-        _require_same_plan(folder, plan)
-        write_document(folder / PLAN, plan)
-        for name in EPISODES, FAILURES:
-            _mend_last_line(folder / name)
-        with (folder / EPISODES).open("ab") as episodes:
-            yield RunWriter(folder, episodes)
-    finally:
-        lock.release()
+    with contextlib.ExitStack() as stack:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(filelock.FileLock(folder / ".lock", blocking=False))
+            except filelock.Timeout:
+                busy = f"Another run is writing to {folder}. Pass another --out."
+                raise UsageError(busy) from None
+            _make_way(folder, plan)
+            write_document(folder / PLAN, plan)
+            (folder / EPISODES).touch()
+            for name in EPISODES, FAILURES:
+                _mend_last_line(folder / name)
+        yield stack.enter_context(contextlib.closing(RunWriter(folder)))
 
 
-def _require_same_plan(folder: Path, plan: Plan) -> None:
-    if (folder / PLAN).exists():
-        if differences := plan.differences(Run(folder).plan):
+def discard(run: Run) -> None:
+    """The plan goes last, so that a stop midway leaves a folder that is still a run."""
+    for name in *_RESULTS, PLAN:
+        (run.folder / name).unlink(missing_ok=True)
+
+
+def _make_way(folder: Path, plan: Plan) -> None:
+    if not (folder / PLAN).exists():
+        for name in _RESULTS:
+            if (folder / name).exists():
+                raise UsageError(f"{folder} has a {name} but no {PLAN}. Pass another --out.")
+    elif differences := plan.differences((stored := Run(folder)).plan):
+        episodes = folder / EPISODES
+        if (episodes.exists() and episodes.stat().st_size) or (folder / MEMORY_BANK).exists():
             listed = "".join(f"\n  {difference}" for difference in differences[:10])
             raise UsageError(f"{folder} holds another run. Pass another --out. It has{listed}")
-        return
-    for name in EPISODES, FAILURES, SUMMARY, MEMORY_BANK:
-        if (folder / name).exists():
-            raise UsageError(f"{folder} has a {name} but no {PLAN}. Pass another --out.")
+        discard(stored)  # it never got going, as when a model's name was mistyped
 
 
 def _mend_last_line(path: Path) -> None:

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import signal
 import threading
 import time
 from collections.abc import Sequence
@@ -57,9 +58,12 @@ class ProcessWorker:
         self._lock = threading.Lock()
         self._host: Any = None
         self._player: Any = None
+        self._closed = False
 
     def play(self, job: Job, advice: str) -> Episode | Failure:
         with self._lock:
+            if self._closed:
+                return Failure(**job._asdict(), error="The run has stopped.")
             if self._player is None:
                 self._host = _Host(ctx=multiprocessing.get_context("spawn"))
                 self._host.start(_end_with_parent)
@@ -69,12 +73,19 @@ class ProcessWorker:
             record: Episode | Failure = player.play(job, advice)
         except (EOFError, OSError):
             with self._lock:
+                if self._closed:
+                    return Failure(**job._asdict(), error="The run has stopped.")
                 if self._player is player:
-                    self.close()
+                    self._stop()
             raise WorkerLost from None
         return record
 
     def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._stop()
+
+    def _stop(self) -> None:
         if self._player is not None:
             self._player = None
             self._host.shutdown()
@@ -82,6 +93,7 @@ class ProcessWorker:
 
 def _end_with_parent() -> None:
     """If the run is killed, its workers must not go on calling a paid model."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches them too, but is the parent's
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

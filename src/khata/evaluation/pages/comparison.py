@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from khata.core.files import write_whole
 from khata.core.validation import clip
 from khata.core.views import number, words
-from khata.evaluation.compare import Comparison, Difference
+from khata.evaluation.compare import Comparison, Difference, metric_order
 from khata.evaluation.pages.charts import Scale
 from khata.evaluation.pages.page import page
 
@@ -36,12 +36,12 @@ def draw_comparison(comparison: Comparison, folder: Path) -> tuple[Path, Path]:
 
 
 def _panels(comparison: Comparison) -> dict[str, Panel]:
-    """The score, then the metrics that the most tasks have."""
+    """The score and the cost, then the metrics that the most tasks have."""
     panels: dict[str, Panel] = {}
     for task in comparison.tasks:
         for name, difference in task.metrics.items():
             panels.setdefault(name, {})[task.task] = difference
-    return dict(sorted(panels.items(), key=lambda item: (item[0] != "score", -len(item[1]))))
+    return dict(sorted(panels.items(), key=lambda item: (metric_order(item[0])[0], -len(item[1]))))
 
 
 def _scale(name: str, panel: Panel) -> Scale:

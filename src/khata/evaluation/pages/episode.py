@@ -10,7 +10,6 @@ from khata.core.agent import Turn
 from khata.core.env import Env
 from khata.core.errors import KhataError
 from khata.core.views import Views, render, spoken
-from khata.evaluation.environments import JUDGE_OPTIONS
 from khata.evaluation.plan import Plan, digest
 from khata.evaluation.records import Episode
 from khata.evaluation.replay import replay, replay_env
@@ -44,7 +43,7 @@ class Replayer:
     def __init__(self, plan: Plan, task: str) -> None:
         self.env: Env[Any] | None = None
         self.views: Views | None = None
-        self._judged = not plan.tasks[task].options.keys().isdisjoint(JUDGE_OPTIONS)
+        self._judged = plan.tasks[task].judged
         try:
             self.env = replay_env(plan, task)
             self.views = self.env.views()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from khata.core.files import write_whole
+from khata.evaluation import caveats
 from khata.evaluation.pages.charts import Chart, Scale, line_chart
 from khata.evaluation.pages.episode import Replayer, draw_episode
 from khata.evaluation.pages.gather import Curves, Play
@@ -92,6 +93,7 @@ class Report:
             "name": self.run.folder.resolve().name,
             "plan": self.run.plan,
             "summary": self.summary,
+            "caveats": list(caveats.of_run(self.run.plan, self.summary)),
             "scale": _scale([*yardsticks, *(row for row in self.summary.results if not row.role)]),
             "sections": [self._section(task) for task in self.run.plan.tasks],
             "transcript": self._transcript,

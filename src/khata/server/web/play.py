@@ -11,7 +11,7 @@ from fastapi.responses import RedirectResponse
 from khata.agents.reflection import count_lessons
 from khata.core.agent import Turn, play
 from khata.core.views import Form
-from khata.evaluation.environments import JUDGE_OPTIONS
+from khata.evaluation.environments import without_judge
 from khata.evaluation.pages.episode import Replayed, draw_episode
 from khata.server.episode import Episode
 from khata.server.service import Service
@@ -122,7 +122,7 @@ def _ending(site: Site, service: Service, episode: Episode, turns: list[Turn]) -
 
 def _reference(service: Service, episode: Episode, seed: int, split: str) -> Replayed | None:
     """The reference on the same case. It has no judge, so that opening a page spends nothing."""
-    options = {name: value for name, value in service.options.items() if name not in JUDGE_OPTIONS}
+    options = without_judge(service.options)
     env = type(episode.env)(episode.env.task, **options)
     rung = next((rung for rung in env.ladder().rungs if rung.role == "reference"), None)
     if rung is None:
