@@ -133,7 +133,8 @@ class Env(ABC, Generic[EpisodeT]):
         return twin
 
     def describe(self) -> dict[str, Any]:
-        """Public facts of the task, such as its limits, as plain JSON values."""
+        """Public facts of the task, such as its limits, as plain JSON values. `action_fields`
+        maps each field of the own action form that no tool has to its JSON schema."""
         return {}
 
     def state(self) -> dict[str, Any]:
