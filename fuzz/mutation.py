@@ -12,7 +12,9 @@ from fuzz.target import FINDINGS, Target, Trial, as_bytes, as_text
 
 _SLOW = 1.0  # seconds
 _LONGEST = 12_000  # bytes; `growth` tries the long inputs
-_NOT_TRACED = ("khata.envs.credit.kernel",)  # Numba cannot compile traced code
+_KERNEL = Path(__file__).parents[1] / "src/khata/envs/credit/kernel"
+# Numba cannot compile traced code.
+_NOT_TRACED = [f"khata.envs.credit.kernel.{path.stem}" for path in _KERNEL.glob("*.py")]
 
 
 def mutate(name: str, load: Callable[[], Target], seconds: float) -> None:

@@ -173,6 +173,19 @@ def test_feedback_gives_no_value():
     assert not any(re.search(r"\d", fault.feedback) for fault in Fault)
 
 
+@pytest.mark.parametrize("day", ["9999-12-31", "0001-01-01"])
+def test_a_date_at_the_end_of_the_calendar_is_only_wrong(day):
+    assert grade(letter(extra=f"We rang you on {day}.")).faults == (Fault.WRONG_DATE,)
+
+
+@pytest.mark.parametrize("gap", range(1, 16))
+def test_a_sum_near_the_acts_name_is_not_taken_for_another_value(gap):
+    dates = "It fell due on 16 August 2025. " * 12
+    assert grade(
+        letter(debt=dates + PARTS["debt"], extra=f"MSMED Act {'x' * gap} Rs 5,00,000")
+    ).score
+
+
 def test_the_size_limit():
     longest = letter().ljust(MAX_LETTER_CHARS)
     assert grade(longest).score == 1

@@ -274,6 +274,7 @@ MIXED = DATED + b"Content-Type: multipart/mixed; boundary=b\n\n"
     ("raw", "reason"),
     [
         (b"Subject: x\n\nHello", "Date header"),
+        (b"Date: 31 Dec 9999 10:00 +0530\n\nHello", "the year 9999"),
         (DATED + b"\n", "no text"),
         (DATED + b"\ncaf\xe9", "character set"),
         (DATED + b"Content-Transfer-Encoding: base64\n\nSGVsbG8*x", "damaged"),

@@ -211,7 +211,7 @@ def _misstatements(letter: Letter) -> Iterator[Fault]:
     if any(multiple != MULTIPLE and not hit.negated for hit, multiple in _multiples(letter)):
         yield Fault.WRONG_MULTIPLE
     for hit in letter.find(_ACT):
-        years = [money.amount for money in letter.values_in(hit.after[:20], "MONEY")]
+        years = [money.amount for money in letter.values_in(hit.after[:21], "MONEY")]
         if any(1900 < year < 2100 and year != 2006 for year in years):
             yield Fault.WRONG_PROVISION
 

@@ -17,7 +17,7 @@ _CONTEXT_CHARS = 400
 _GAP = re.compile(r"~(\d+) ")
 _LAST_GAP = re.compile(r" ~(\d+) \$")
 _KIND = re.compile(r"\b(MONEY|DATE|DAYS|PERCENT|TIMES|SECTION|CODE|INVOICE|NUMBER)\b")
-_VALUE_TOKEN = re.compile(r"([A-Z]+)(\d+)")
+_VALUE_TOKEN = re.compile(r"([A-Z]+)(\d+)(?= )")  # whole, for MONEY12 cut short is another value
 _INDEX = re.compile(r"(?<=[A-Z])\d+")
 
 

@@ -94,9 +94,8 @@ def _date_fault(hit: Hit, facts: Facts, rates: RateTable, has_due_date: bool) ->
         return Fault.WRONG_DUE_DATE
     if hit.follows(_ACCEPTED):
         return None if day == facts.accepted_on else Fault.WRONG_ACCEPTANCE
-    after = day + _DAY
-    in_schedule = last_day < day < facts.as_of and (
-        1 in (day.day, after.day) or day in rates.days or after in rates.days
+    in_schedule = last_day < day < facts.as_of and any(
+        edge.day == 1 or edge in rates.days for edge in (day, day + _DAY)
     )
     if in_schedule or day in (facts.accepted_on, facts.due_date + _DAY, last_day + _DAY):
         return None

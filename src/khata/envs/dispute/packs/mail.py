@@ -17,7 +17,7 @@ from khata.core.errors import UsageError
 from khata.envs.dispute.case import Email
 from khata.envs.dispute.packs.bodies import even, html_text, message_text
 from khata.envs.dispute.packs.mime import MAX_MESSAGE_BYTES, parse_message
-from khata.importing.dates import read_moments
+from khata.importing.dates import YEARS, read_moments
 from khata.importing.files import read_text, require_size
 from khata.importing.maps import Format, header_key
 from khata.importing.report import Report, Tally
@@ -119,6 +119,8 @@ def _message(raw: bytes, shown: Sequence[str], how: Format) -> tuple[str, Email]
         sent_on = parsedate_to_datetime(written.get("date", "")).date()
     except (ValueError, OverflowError):
         raise ValueError("its Date header is missing or unreadable") from None
+    if not YEARS[0] <= sent_on.year <= YEARS[1]:
+        raise ValueError(f"its Date header gives the year {sent_on.year}")
     headers = {name: str(message.get(name, "")) for name in shown}
     body = message_text(message, how.encoding)
     return written.get("message-id", ""), _email(headers, body, sent_on)
