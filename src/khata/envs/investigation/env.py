@@ -69,6 +69,9 @@ class InvestigationEnv(Env[Episode]):
     def instructions(self) -> str:
         return (text.pack_instructions if self.pack else text.instructions)(self.rules)
 
+    def describe(self) -> dict[str, Any]:
+        return {"action_fields": {"action_type": {"enum": list(self.toolbox)}}}
+
     # The four actions.
 
     def query_transactions(

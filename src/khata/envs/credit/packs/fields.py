@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from khata.envs.credit.figures import COMPLIANCE, FIGURES, FINANCIALS
+from khata.envs.credit.figures import COMPLIANCE, FIGURES, FINANCIALS, Figure
 
 ON_FILE = 0
 
@@ -16,33 +16,25 @@ class Field(NamedTuple):
     also_called: tuple[str, ...] = ()
 
 
-_FIGURE_LABELS = {
-    "mca_charges": ("charges",),
-    "din_score": ("DIN score",),
-    "dscr": ("DSCR", "debt service coverage ratio", "debt service cover"),
-    "overdraft_use": ("overdraft use", "OD utilisation", "overdraft utilisation"),
-    "gst_turnover_growth": ("turnover growth", "sales growth", "revenue growth"),
-    "debt_to_equity": ("debt/equity", "D/E", "gearing", "leverage"),
-    "return_on_net_worth": ("return on net worth", "RoNW", "ROE"),
-    "ebitda_margin": ("EBITDA margin",),
-    "collateral_cover": ("collateral cover", "security cover"),
-    "gst_2a_3b_gap": ("2A-3B gap",),
-    "gst_compliance": ("GST compliance",),
-    "itc_mismatch": ("ITC mismatch",),
-    "cheque_bounces": ("cheque bounces", "bounces", "bounce rate", "cheque bounce rate"),
-    "related_party": ("related-party sales",),
+_ALSO_CALLED = {
+    "dscr": ("debt service coverage ratio", "debt service cover"),
+    "overdraft_use": ("OD utilisation", "overdraft utilisation"),
+    "gst_turnover_growth": ("sales growth", "revenue growth"),
+    "debt_to_equity": ("D/E", "gearing", "leverage"),
+    "return_on_net_worth": ("RoNW", "ROE"),
+    "collateral_cover": ("security cover",),
+    "cheque_bounces": ("bounces", "bounce rate", "cheque bounce rate"),
 }
 
 
-def _figure_field(name: str, decimals: int) -> tuple[str, Field]:
-    short = name.removesuffix("_pct")
-    label, *others = _FIGURE_LABELS.get(short, (short.replace("_", " "),))
+def _figure_field(figure: Figure) -> tuple[str, Field]:
+    name = figure.name.removesuffix("_pct")
     # Real ratios are finer than generated ones, and a margin of 0.4% is not one of 0%.
-    kind, places = ("number", 2 if decimals else 0) if short == name else ("percent", 1)
-    return short, Field(label, kind, places, ON_FILE, tuple(others))
+    kind, places = ("number", 2 * bool(figure.decimals)) if name == figure.name else ("percent", 1)
+    return name, Field(figure.label, kind, places, ON_FILE, _ALSO_CALLED.get(name, ()))
 
 
-FIGURE_FIELDS = dict(_figure_field(figure.name, figure.decimals) for figure in FIGURES)
+FIGURE_FIELDS = dict(map(_figure_field, FIGURES))
 """In the order of the observation."""
 FIELDS = {
     "amount": Field("asks for", "money", 3, ON_FILE, ("loan amount", "sanctioned amount")),

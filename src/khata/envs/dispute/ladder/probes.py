@@ -59,16 +59,17 @@ def _word_model(cases: str | None) -> Any:
     from sklearn.dummy import DummyClassifier  # slow to import
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
+    from sklearn.pipeline import Pipeline
 
     env = make("dispute/classify_dispute", cases=cases)
     emails, labels = [], []
     for seed in range(_TRAINING_EMAILS):
         emails.append(_words(env.reset(seed, "train").to_dict()["email"]))
         labels.append(env.truth()["dispute_type"])
-    learner = LogisticRegression(C=10) if len(set(labels)) > 1 else DummyClassifier()
-    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), learner)
-    return model.fit(emails, labels)
+    learner = LogisticRegression() if len(set(labels)) > 1 else DummyClassifier()
+    model = Pipeline([("words", TfidfVectorizer(ngram_range=(1, 2))), ("learner", learner)])
+    # Weights lighten the penalty, whose own option is named differently in each scikit-learn.
+    return model.fit(emails, labels, learner__sample_weight=[10.0] * len(emails))
 
 
 class FirstSeen(Reference):
