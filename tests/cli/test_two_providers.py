@@ -93,6 +93,12 @@ def test_a_mistyped_model_does_not_spoil_its_folder(alpha, tmp_path):
     assert not (tmp_path / "failures.jsonl").exists()
 
 
+def test_a_run_that_goes_on_at_another_provider_says_so(alpha, beta, tmp_path):
+    succeeds(*served(alpha, TASK, tmp_path), "--api-key-var", "ALPHA", env=KEYS)
+    out = succeeds(*served(beta, TASK, tmp_path), "--api-key-var", "BETA", env=KEYS).out
+    assert f"last reached scripted at {alpha.url}" in out
+
+
 def test_the_whole_address_of_the_route_may_be_pasted(alpha, tmp_path):
     alpha.url += "/chat/completions"
     succeeds(*served(alpha, TASK, tmp_path), env={"KHATA_API_KEY": KEYS["ALPHA"]})

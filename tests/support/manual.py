@@ -96,6 +96,7 @@ class Reader:
             if re.search(rf" {name}\b", code):
                 played = "--agent", agent, "--episodes", 2, "--no-baselines"
                 succeeds("eval", "credit/task1", *played, "--out", f"runs/{agent}")
+        code = re.sub(r"(?<=[ .]episodes[ =])\d+", "1", code)  # in Inspect's and verifiers' words
         self._bash(filled(re.sub(r"(?<=[ =])URL(_[A-Z])?\b", self._model_url, code)))
 
     def _bash(self, script):

@@ -17,7 +17,7 @@ from khata.core.registry import get_task
 from khata.evaluation import caveats
 from khata.evaluation.forecast import forecast
 from khata.evaluation.plan import Plan
-from khata.evaluation.store import FAILURES, MEMORY_BANK
+from khata.evaluation.store import FAILURES, MEMORY_BANK, PLAN, Run
 from khata.evaluation.summary import Row, Summary
 
 
@@ -37,7 +37,9 @@ def print_opening(plan: Plan, folder: Path, stderr: bool) -> None:
     for environment in dict.fromkeys(get_task(task).environment for task in plan.tasks):
         if plan.memory and not plan.memory.top(environment):
             second += f"\nThe memory bank has no lesson for {environment}."
-    terminal.console(stderr).print(f"{first}.\n{second}", soft_wrap=True)
+    terminal.console(stderr).print(
+        f"{first}.", second, *_moves(plan, folder), sep="\n", soft_wrap=True
+    )
 
 
 def print_forecast(plan: Plan) -> None:
@@ -91,6 +93,18 @@ def _place(model: ModelSettings) -> str:
         return f"{model.name}, loaded locally"
     key = f"the key in {model.key_variable}" if model.key_variable else "no key"
     return f"{model.name} at {model.base_url} with {key}"
+
+
+def _moves(plan: Plan, folder: Path) -> Iterator[str]:
+    """A server may move during a run. But the same name elsewhere may also be another model."""
+    stored = Run(folder).plan.agents if (folder / PLAN).is_file() else {}
+    for name in (name for name in plan.agents if name in stored):
+        was, now = stored[name].model, plan.agents[name].model
+        if was and now and was.base_url and was.base_url != now.base_url:
+            yield (
+                f"This run last reached {name} at {was.base_url}, and keeps those episodes."
+                " To compare two servers, give each its own --out."
+            )
 
 
 def _next_steps(plan: Plan, folder: Path) -> Iterator[str]:
