@@ -16,7 +16,8 @@ from khata.core.validation import clip
 try:
     import torch
     import transformers
-    from transformers.cache_utils import DynamicLayer
+
+    from khata.agents.cache import attends_to_everything, roomy_cache
 except ModuleNotFoundError as missing:
     raise MissingExtraError("local") from missing
 
@@ -56,8 +57,7 @@ class LocalModel:
         ends = ends if isinstance(ends, list) else [ends]
         self._ends = [end for end in {*ends, self._tokenizer.eos_token_id} if end is not None]
         # Padding stands between the prefix and the rest, which only full attention can skip.
-        layers = transformers.DynamicCache(config=model.config).layers
-        self._shares_prefix = all(type(layer) is DynamicLayer for layer in layers)
+        self._shares_prefix = attends_to_everything(model)
         self._prefix_of = functools.lru_cache(maxsize=16)(self._find_prefix)
         self._cache_of = functools.lru_cache(maxsize=2)(self._read_prefix)
         self._tokenizing = threading.Lock()
@@ -101,7 +101,7 @@ class LocalModel:
 
     def _read_prefix(self, prefix: Tokens) -> Any:
         tokens = torch.tensor([prefix], device=self._model.device)
-        return self._model.base_model(tokens, use_cache=True).cache
+        return self._model.base_model(tokens, cache=roomy_cache(), use_cache=True).cache
 
     def _generate_all(self, prompts: list[_Prompt]) -> list[list[int]]:
         groups: dict[Tokens, list[Tokens]] = defaultdict(list)

@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.cache_utils import DynamicLayer
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
+
+from khata.agents.cache import attends_to_everything, roomy_cache
 
 _MOST_PROMPT_NODES = 4096
 """The mask grows with the square of a tree's size, so sampling starts another after these."""
@@ -21,10 +22,8 @@ _ATTENTION = "khata_tree"
 
 
 def prepare(model: Any) -> bool:
-    """Make `model` ready to read trees, and say whether it can. Sliding windows and recurrent
-    layers go by a token's place in the row, and not by the mask."""
-    layers = transformers.DynamicCache(config=model.config).layers
-    if any(type(layer) is not DynamicLayer for layer in layers):
+    """Make `model` ready to read trees, and say whether it can."""
+    if not attends_to_everything(model):
         return False
     if model.config._attn_implementation == "sdpa":
         model.set_attn_implementation(_ATTENTION)
@@ -123,7 +122,7 @@ def sample(
     replies: list[list[int]] = [[] for _ in prompts]
     waiting = sorted(range(len(prompts)), key=lambda index: prompts[index], reverse=True)
     while waiting:
-        tree, cache = Tree(), transformers.DynamicCache()
+        tree, cache = Tree(), roomy_cache()
         tips: dict[int, int] = {}
         last: list[int] = []
         while waiting and (len(tree) < _MOST_PROMPT_NODES or prompts[waiting[-1]] == last):
@@ -133,7 +132,7 @@ def sample(
             # A reply can run along another's prompt, whose nodes were read without their logits.
             read = cache.get_seq_length()
             if any(node < read for node in tips.values()):
-                cache = transformers.DynamicCache()
+                cache = roomy_cache()
             nodes = sorted(set(tips.values()))
             bounds = (tree.logits(model, nodes, cache) / temperature).softmax(-1).cumsum(-1)
             known = dict(zip(nodes, bounds, strict=True))
