@@ -131,3 +131,15 @@ def test_blind_ppo_cannot_see_the_case(tmp_path):
 def test_ppo_needs_a_vector_form(tmp_path):
     with pytest.raises(UsageError, match="no vector form"):
         train(load_recipe("ppo", {"stages.tasks": ["dispute/chain"]}), tmp_path)
+
+
+def test_a_run_from_before_a_setting_existed_resumes(random_folder, tmp_path):
+    train(recipe(random_folder, stage("sft")), tmp_path)
+    path = tmp_path / "stages" / "1-sft" / "settings.json"
+    stored, said = json.loads(path.read_text()), []
+    del stored["stage"]["optimizer"]
+    path.write_text(json.dumps(stored))
+    train(recipe(random_folder, stage("sft")), tmp_path, said.append)
+    assert said == ["sft: already finished"]
+    with pytest.raises(UsageError, match="optimizer: adamw, not muon"):
+        train(recipe(random_folder, stage("sft", optimizer="muon")), tmp_path)

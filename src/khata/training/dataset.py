@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from khata.agents.model import Message
 from khata.core.env import Env
 from khata.core.errors import UsageError
+from khata.core.files import write_whole
 from khata.core.observation import Observation
 from khata.core.registry import make
 from khata.core.replies import as_call
@@ -62,17 +63,7 @@ def rebuild(row: Mapping[str, Any]) -> Env[Any]:
 
 def write_rows(rows: Iterable[Row], path: Path) -> None:
     """As JSON Lines. The file appears only once it is whole."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-        draft.replace(path)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        if draft.is_file():
-            draft.unlink()
+    write_whole(path, (f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows))
 
 
 def as_text(action: object, env: Env[Any]) -> str:

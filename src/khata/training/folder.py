@@ -15,6 +15,7 @@ from khata.core.files import read_document, write_document
 from khata.evaluation.plan import differences
 from khata.training.dataset import write_rows
 from khata.training.recipe import Recipe
+from khata.training.stopping import room_in
 
 Log = list[dict[str, float]]
 """A line for each step, with `step` and the `seconds` that it took."""
@@ -33,6 +34,13 @@ class StageFolder:
             "stage": self.stage.model_dump(mode="json", exclude={"save_every"}),
             "version": {task.id: task.version for task in registry.select(self.stage.tasks)},
         }
+        # A run from before a setting existed was trained as its default trains.
+        fields = type(self.stage).model_fields
+        self._defaults = {
+            name: fields[name].default
+            for name in self._settings["stage"]
+            if not fields[name].is_required()
+        }
 
     @property
     def finished(self) -> bool:
@@ -42,6 +50,7 @@ class StageFolder:
         """Refuse to go on from work that was done with other settings."""
         for other in self.path.parent.glob(f"{self.index + 1}-*/settings.json"):
             stored = read_document(other, _Settings).root
+            stored["stage"] = self._defaults | stored["stage"]
             changed = list(differences(stored, self._settings))
             if changed and any(other.parent.glob("[cr]*/")):  # a checkpoint or a result
                 raise UsageError(
@@ -50,7 +59,6 @@ class StageFolder:
                 )
 
     def begin(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         write_document(self.path / "settings.json", _Settings(self._settings))
 
     def log(self) -> Log:
@@ -71,6 +79,10 @@ def whole_folder(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.part")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    yield draft
-    shutil.rmtree(path, ignore_errors=True)
-    draft.rename(path)
+    try:
+        with room_in(draft):
+            yield draft
+        shutil.rmtree(path, ignore_errors=True)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

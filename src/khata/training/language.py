@@ -5,6 +5,7 @@ import gc
 import json
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from khata.core.env import Env
 from khata.training import models, stages
 from khata.training.folder import Log, StageFolder, whole_folder
 from khata.training.recipe import OfflineGrpo, OnlineGrpo, Recipe, Sft
+from khata.training.stopping import held_interrupt
 from khata.training.tokens import Chat
 
 BANK = "memory_bank.json"
@@ -63,7 +65,9 @@ class LanguageLearner:
                 trainer = stages.online(setup, stage, play)
             trainer.remove_callback(transformers.PrinterCallback)
             trainer.add_callback(_Reporter(on_step, bank))
-            trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+            with held_interrupt(self._say) as pressed:
+                trainer.add_callback(_SaveAndStop(pressed, trainer.accelerator))
+                trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
         if PartialState().is_main_process:
             with whole_folder(folder.result) as draft:
                 models.save_adapter(model, self._tokenizer, draft)
@@ -95,6 +99,22 @@ class _Reporter(transformers.TrainerCallback):
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.is_world_process_zero and self._bank.lessons:
             self._bank.save(Path(args.output_dir, f"checkpoint-{state.global_step}", BANK))
+
+
+class _SaveAndStop(transformers.TrainerCallback):
+    def __init__(self, pressed: threading.Event, accelerator: Any) -> None:
+        self._pressed, self._accelerator, self._agreed = pressed, accelerator, False
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self._pressed.is_set():
+            self._accelerator.set_trigger()
+        if self._accelerator.check_trigger():  # so that all processes stop on the same step
+            control.should_save = self._agreed = True
+
+    def on_save(self, *_: Any, **__: Any) -> None:
+        if self._agreed:
+            self._accelerator.wait_for_everyone()
+            raise KeyboardInterrupt
 
 
 def _last_checkpoint(folder: Path) -> tuple[int, Path | None]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ from khata.evaluation.environments import chosen_options
 from khata.evaluation.statistics import estimate
 from khata.training.folder import Log, StageFolder, whole_folder
 from khata.training.recipe import Ppo, Recipe
+from khata.training.stopping import held_interrupt
 
 POLICY = "policy.zip"
 SCORED_SEEDS = 200
@@ -81,8 +83,10 @@ class PpoLearner:
         games.first_seed = folder.first_seed + done * stage.envs
         per_step = stage.envs * stage.horizon
         model.num_timesteps = done * per_step
-        reporter = _Reporter(folder, games, folder.log()[:done] if done else [], on_step)
-        model.learn((stage.steps - done) * per_step, reporter, reset_num_timesteps=False)
+        with held_interrupt(self._say) as pressed:
+            log = folder.log()[:done] if done else []
+            reporter = _Reporter(folder, games, log, on_step, pressed)
+            model.learn((stage.steps - done) * per_step, reporter, reset_num_timesteps=False)
         with whole_folder(folder.result) as draft:
             model.save(draft / POLICY)
             score = estimate(scores(model, env, "dev", recipe.tools))
@@ -184,11 +188,16 @@ class _Reporter(BaseCallback):
     """Logs each round of play and update, and saves checkpoints."""
 
     def __init__(
-        self, folder: StageFolder, games: _Games, log: Log, on_step: Callable[[Log], None]
+        self,
+        folder: StageFolder,
+        games: _Games,
+        log: Log,
+        on_step: Callable[[Log], None],
+        interrupted: threading.Event,
     ) -> None:
         super().__init__()
         self._folder, self._games, self._log, self._tell = folder, games, log, on_step
-        self._clock = time.monotonic()
+        self._interrupted, self._clock = interrupted, time.monotonic()
 
     def _on_step(self) -> bool:
         return True
@@ -208,8 +217,11 @@ class _Reporter(BaseCallback):
         self._log.append(line | ({"score": float(np.mean(games.scores))} if games.scores else {}))
         games.rewards, games.scores = [], []
         self._tell(self._log)
-        if step % self._folder.stage.save_every == 0:
+        stopping = self._interrupted.is_set()
+        if stopping or step % self._folder.stage.save_every == 0:
             with whole_folder(self._folder.path / f"checkpoint-{step}") as draft:
                 self.model.save(draft / POLICY)
+        if stopping:
+            raise KeyboardInterrupt
 
     _on_training_end = _on_rollout_start

@@ -39,6 +39,8 @@ class _ModelStage(_Stage):
     """Replies in one forward pass of one process."""
     accumulation: Count = 1
     warmup_steps: int = Field(default=0, ge=0)
+    optimizer: Literal["adamw", "muon"] = "adamw"
+    max_grad_norm: Positive = 1.0
 
 
 class Sft(_ModelStage):

@@ -9,6 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from scipy.ndimage import uniform_filter1d
 
+from khata.core.files import whole_file
 from khata.training.folder import StageFolder
 from khata.training.recipe import Recipe
 
@@ -48,7 +49,8 @@ def draw_curves(folders: Sequence[StageFolder], path: Path) -> None:
         axes[0].text(start, 1.03, folder.stage.name, transform=above, rotation=70, fontsize=9)
         start += folder.stage.steps
     axes[-1].set_xlabel("Step")
-    figure.savefig(path, dpi=120)
+    with whole_file(path) as draft:
+        figure.savefig(draft, format="png", dpi=120)
 
 
 def write_card(recipe: Recipe, folders: Sequence[StageFolder], model: Path) -> None:

@@ -10,10 +10,12 @@ import filelock
 
 from khata.core.env import Env
 from khata.core.errors import MissingExtraError, UsageError
+from khata.core.files import writing
 from khata.core.registry import select
 from khata.evaluation.environments import make_envs
 from khata.training.folder import Log, StageFolder, whole_folder
 from khata.training.recipe import OnlineGrpo, Recipe
+from khata.training.stopping import room_in
 
 try:
     import torch
@@ -52,6 +54,7 @@ def train(
     with contextlib.ExitStack() as held:
         if team.is_main_process:
             _claim(out, held)
+            held.enter_context(room_in(out))
         for folder in folders:
             folder.check()
         learner, earlier = _learner(recipe, env_url, say), None
@@ -91,13 +94,12 @@ def _environments(recipe: Recipe, env_url: str | None) -> list[list[Env[Any]]]:
 def _claim(out: Path, held: contextlib.ExitStack) -> None:
     if (out / "model").exists() and not (out / "stages").exists():
         raise UsageError(f"{out / 'model'} is not from a training run. Choose another --out.")
-    try:
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
-        held.enter_context(filelock.FileLock(out / ".lock", blocking=False))
-    except filelock.Timeout:
-        raise UsageError(f"Another process is training in {out}.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot write to {out}: {error.strerror}.") from None
+        try:
+            held.enter_context(filelock.FileLock(out / ".lock", blocking=False))
+        except filelock.Timeout:
+            raise UsageError(f"Another process is training in {out}.") from None
 
 
 def _learner(recipe: Recipe, env_url: str | None, say: Callable[[str], None]) -> Learner:

@@ -10,7 +10,7 @@ from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
 from khata.training import tree
-from khata.training.recipe import Grpo, LanguageStage, Recipe, Sft
+from khata.training.recipe import Grpo, Recipe, Sft
 
 IGNORED = -100
 """The label of a token that is read and not taught."""
@@ -24,7 +24,7 @@ def sft_trainer(model: Any, recipe: Recipe, stage: Sft, folder: Path, **parts: A
         dataset_kwargs={"skip_prepare_dataset": True},
     )
     trainer = _TreeSft if tree.prepare(model) else SFTTrainer
-    return trainer(model, args=config, **parts)
+    return trainer(model, args=config, optimizers=(_optimizer(model, stage), None), **parts)
 
 
 def grpo_trainer(model: Any, recipe: Recipe, stage: Grpo, folder: Path, **parts: Any) -> Any:
@@ -39,12 +39,23 @@ def grpo_trainer(model: Any, recipe: Recipe, stage: Grpo, folder: Path, **parts:
         shuffle_dataset=False,
     )
     trainer = _TreeGrpo if tree.prepare(model) else _Grpo
-    made = trainer(model, args=config, **parts)
+    made = trainer(model, args=config, optimizers=(_optimizer(model, stage), None), **parts)
     made.stage = stage
     return made
 
 
-def _arguments(recipe: Recipe, stage: LanguageStage | Grpo, folder: Path) -> dict[str, Any]:
+def _optimizer(model: Any, stage: Sft | Grpo) -> torch.optim.Optimizer | None:
+    """None is the trainer's own AdamW. Cases differ in a few digits, so nearly all of a gradient
+    says which answer to favour everywhere. Muon gives its other directions the same weight."""
+    if stage.optimizer == "adamw":
+        return None
+    matrices = [weights for weights in model.parameters() if weights.requires_grad]
+    return torch.optim.Muon(
+        matrices, stage.learning_rate, weight_decay=0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+    )
+
+
+def _arguments(recipe: Recipe, stage: Sft | Grpo, folder: Path) -> dict[str, Any]:
     return {
         "output_dir": str(folder),
         "seed": recipe.seed,
@@ -52,6 +63,7 @@ def _arguments(recipe: Recipe, stage: LanguageStage | Grpo, folder: Path) -> dic
         "learning_rate": stage.learning_rate,
         "lr_scheduler_type": "linear" if stage.schedule == "linear" else "constant_with_warmup",
         "warmup_steps": stage.warmup_steps,
+        "max_grad_norm": stage.max_grad_norm,
         "per_device_train_batch_size": stage.batch,
         "gradient_accumulation_steps": stage.accumulation,
         "bf16": recipe.bf16,
