@@ -20,6 +20,8 @@ _MAX_UNREADABLE = 32  # each may scan to the end of the text, so their number bo
 
 _THINKING_TAG = re.compile(r"<(/?)(?:think|thinking|thought)>|\[(/?)THINK\]", re.IGNORECASE)
 _OPENING = re.compile(r"""(?<![A-Za-z0-9_])([A-Za-z]\w{2,63}+)[ \t]?\(|\{(?=\s{0,99}+["'}])""")
+_BRACKET = re.compile(r"[({]")
+_LONGEST_OPENING = 66
 _STRING = re.compile(
     r"""
     \"\"\"(?:[^"\\]++|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]++|\\.|'(?!''))*+'''
@@ -106,7 +108,7 @@ def read_reply(text: str, tool_names: Collection[str]) -> Reply:
         raise ActionError(f"The reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
     reply = Reply(drop_thinking(text))
     prose, position, failures = reply.prose, 0, 0
-    while failures < _MAX_UNREADABLE and (opening := _OPENING.search(prose, position)):
+    while failures < _MAX_UNREADABLE and (opening := _next_opening(prose, position)):
         position = opening.end()
         name = opening[1] and opening[1].lower()
         if name and name not in tool_names:
@@ -126,6 +128,12 @@ def read_reply(text: str, tool_names: Collection[str]) -> Reply:
     if not reply.calls and (lone := _LONE_CALL.fullmatch(prose[:1000])):
         reply.calls += [] if lone[1] in tool_names else [Call(lone[1])]
     return reply
+
+
+def _next_opening(text: str, start: int) -> re.Match[str] | None:
+    """Prose is skipped up to its next bracket, which is ten times faster to look for."""
+    bracket = _BRACKET.search(text, start)
+    return bracket and _OPENING.search(text, max(start, bracket.end() - _LONGEST_OPENING))
 
 
 def _sort_object(data: dict[str, Any], reply: Reply) -> None:
