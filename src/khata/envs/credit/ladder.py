@@ -10,7 +10,7 @@ from khata.envs.credit import probes
 from khata.envs.credit.baselines import Rules, Surface
 from khata.envs.credit.cases import Cases
 from khata.envs.credit.env import CreditEnv
-from khata.envs.credit.kernel.layout import APPROVE, CONDITIONAL, REJECT
+from khata.envs.credit.kernel.layout import APPROVE, CONDITIONAL, REJECT, STEPS
 from khata.envs.credit.packs.cases import PackCases
 from khata.envs.credit.packs.fitted import Fitted
 from khata.envs.credit.reference import Reference
@@ -23,9 +23,9 @@ _PROBES: dict[str, Callable[[], Agent]] = {
     "go-bust": probes.GoBust,
     "ignore-tools": probes.IgnoresTools,
     "unreadable": probes.Unreadable,
-    "first-3": partial(probes.first, 3),
-    "first-10": partial(probes.first, 10),
-    "last-5": partial(probes.last, 5),
+    "first-3": partial(probes.Window, range(3)),
+    "first-10": partial(probes.Window, range(10)),
+    "last-5": partial(probes.Window, range(STEPS - 5, STEPS)),
     "lend-and-leave": partial(probes.Window, range(9), APPROVE, then_stop=True),
     "read-reward": probes.ReadsReward,
     "lend-to-returners": probes.LendsToReturners,

@@ -5,7 +5,7 @@ from typing import Any
 
 from khata.core.agent import GiveUp, Stateless
 from khata.core.observation import Observation
-from khata.envs.credit.kernel.layout import APPROVE, CONDITIONAL, REJECT, STEPS
+from khata.envs.credit.kernel.layout import APPROVE, CONDITIONAL, REJECT
 
 _STOCK_REASON = "Decided in line with the lender's policy after a careful review of the whole file."
 
@@ -49,14 +49,6 @@ class Window:
         if self._then_stop and self._step == self._steps.stop:
             raise GiveUp("leaving early")
         return _properly(self._decision if self._step in self._steps else REJECT)
-
-
-def first(count: int, decision: int = CONDITIONAL) -> Window:
-    return Window(range(count), decision)
-
-
-def last(count: int) -> Window:
-    return Window(range(STEPS - count, STEPS))
 
 
 class GoBust(Stateless):
