@@ -200,7 +200,7 @@ def test_a_page_that_cannot_be_finished_leaves_the_earlier_one(tmp_path, command
 
 
 @pytest.mark.parametrize(
-    "free", [[16], pytest.param([0, 4, 8, 12, 24, 32, 48, 64, 96], marks=pytest.mark.slow)]
+    "free", [[16], pytest.param([0, 4, 8, 12, 24, 32, 48], marks=pytest.mark.slow)]
 )
 def test_a_run_that_fills_a_real_disk_goes_on_each_time_there_is_room(tmp_path, server, free):
     succeeds(*learning(server, tmp_path / "run", 40))

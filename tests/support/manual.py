@@ -26,6 +26,7 @@ ROOT = Path(__file__).parents[2]
 _PARTS = re.compile(r"^ *```(\w*)\n(.*?)^ *```|^(\|[^\n]*)", re.MULTILINE | re.DOTALL)
 _KHATA = """
 set -eo pipefail
+curl() { command curl --fail --silent "$@"; }
 khata() {
   printf '%s\\0' "$@" > "$NOTES/arguments"
   PWD=$PWD env -0 > "$NOTES/environment"
@@ -45,9 +46,9 @@ _PLACEHOLDERS = {
     "DIR": "folder",
     "N": "2",
     "S": "1",
-    "RUN": "runs/rules",
-    "RUN_A": "runs/rules",
-    "RUN_B": "runs/surface",
+    "RUN": "runs/of-rules",
+    "RUN_A": "runs/of-rules",
+    "RUN_B": "runs/of-surface",
 }
 
 
@@ -95,7 +96,7 @@ class Reader:
         for name, agent in (r"RUN(_A)?", "rules"), ("RUN_B", "surface"):
             if re.search(rf" {name}\b", code):
                 played = "--agent", agent, "--episodes", 2, "--no-baselines"
-                succeeds("eval", "credit/task1", *played, "--out", f"runs/{agent}")
+                succeeds("eval", "credit/task1", *played, "--out", f"runs/of-{agent}")
         code = re.sub(r"(?<=[ .]episodes[ =])\d+", "1", code)  # in Inspect's and verifiers' words
         self._bash(filled(re.sub(r"(?<=[ =])URL(_[A-Z])?\b", self._model_url, code)))
 
@@ -161,17 +162,19 @@ class Reader:
     def _little_training(self, recipe):
         from khata.training.recipe import load_recipe
 
-        if load_recipe(recipe).is_ppo:
+        chosen = load_recipe(recipe)
+        if chosen.is_ppo:
             return "stages.steps=2", "stages.envs=16", "stages.batch=256"
-        sizes = "stages.steps=1", "stages.batch=4", "stages.generations=2", "max_reply=4"
-        return f"model={self._tiny_model()}", "bf16=false", "max_length=4096", *sizes
+        groups = (f"{one.name}.generations=2" for one in chosen.stages if "grpo" in one.kind)
+        sizes = "stages.steps=1", "stages.batch=4", "max_reply=4", "max_length=4096"
+        return f"model={self._tiny_model()}", "bf16=false", *sizes, *groups
 
 
 @contextlib.contextmanager
 def reader(folder, tiny_model):
     """A reader in `folder`, which gets the checkout's examples and the files that pages assume."""
-    for name in "examples", "deploy":
-        shutil.copytree(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    (folder / "deploy").symlink_to(ROOT / "deploy")
     shutil.copy(ROOT / "examples/cases/credit/loans.csv", folder)
     (folder / "my_module.py").write_text(_MY_MODULE)
     with contextlib.ExitStack() as stack:
