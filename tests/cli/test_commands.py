@@ -4,7 +4,14 @@ import subprocess
 import sys
 
 import pytest
-from support.command import khata, khata_process, stored_episodes, stored_summary, succeeds
+from support.command import (
+    clean_environ,
+    khata,
+    khata_process,
+    stored_episodes,
+    stored_summary,
+    succeeds,
+)
 from support.model_server import model_server, say
 
 import khata as library
@@ -150,3 +157,13 @@ def test_a_wrong_command_names_its_cause_and_stores_nothing(tmp_path, arguments,
     assert result.code == 2
     assert cause in result.err
     assert not (tmp_path / "run").exists()
+
+
+def test_output_in_an_encoding_with_no_rupee_sign_is_still_written():
+    done = subprocess.run(
+        [sys.executable, "-m", "khata.cli", "play", "investigation", "--seed", "1"],
+        env=clean_environ({"PYTHONIOENCODING": "cp1252"}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, b"Score: 0.000")

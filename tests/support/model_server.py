@@ -96,7 +96,10 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        sent = self.rfile.read(length := int(self.headers["Content-Length"]))
+        if len(sent) < length:
+            raise ConnectionError("the client left midway")
+        body = json.loads(sent)
         response = self.server.answer(body, {k.lower(): v for k, v in self.headers.items()})
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         payload = text.encode()

@@ -60,7 +60,7 @@ class Retrier:
         if fault.kind == "unreachable" and counted >= min(self._allowed, _CONNECTION_RETRIES):
             raise ModelUnavailableError(f"{fault}. Is the server running?") from None
         if counted >= self._allowed:
-            hint = ". Lower --concurrency or raise --retries." * (fault.kind == "rate limit")
+            hint = ". Lower --concurrency or raise --retries." if fault.kind == "rate limit" else ""
             raise ModelError(f"{fault}, after {counted} retries{hint}", retries) from None
         if fault.wait and fault.wait > LONGEST_WAIT:
             raise ModelUnavailableError(f"{fault}. It asks for a wait of {fault.wait:.0f} s.")

@@ -75,6 +75,8 @@ class ServedModel:
             cause = f"Cannot connect to {self._url} ({clip(str(error), 200)})"
             raise PassingFault(cause, "unreachable") from None
         except httpx2.RequestError as error:
+            if self._client.is_closed:
+                raise ModelError("The run has stopped.") from None
             raise PassingFault(f"No answer from {self._url} ({type(error).__name__})") from None
         text = hide(response.text, self._key)
         if not response.is_success:

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import errno
+import io
 import sys
 from collections.abc import Sequence
 
@@ -10,6 +11,8 @@ from khata.core.errors import KhataError, UsageError
 def main(argv: Sequence[str] | None = None) -> None:
     """Exits with 1 if the work failed or is incomplete, with 2 if the command was wrong, and
     with 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Windows gives a pipe an encoding with no ₹
     try:
         from khata.cli.app import app
 

@@ -16,7 +16,7 @@ from khata.cli.terminal import figure, interval
 from khata.core.registry import get_task
 from khata.evaluation import caveats
 from khata.evaluation.forecast import forecast
-from khata.evaluation.plan import Plan
+from khata.evaluation.plan import Plan, Price
 from khata.evaluation.store import FAILURES, MEMORY_BANK, PLAN, Run
 from khata.evaluation.summary import Row, Summary
 
@@ -47,14 +47,10 @@ def print_forecast(plan: Plan) -> None:
     table = terminal.table("Model and task", figures=figures)
     for agent, tasks in forecast(plan).items():
         price, episodes = plan.agents[agent].price, plan.episodes * plan.repeats
-        rows = [(f"  {task}", episodes, usage) for task, usage in tasks.items()]
-        for name, played, usage in (
-            (agent, episodes * len(tasks), sum(tasks.values(), Usage())),
-            *rows,
-        ):
-            counts = played, usage.calls, usage.prompt_tokens, usage.completion_tokens
-            cost = figure(price and price.cost(usage), decimals=4)
-            table.add_row(name, *(f"{n:,}" for n in counts), cost, style="bold" * (name == agent))
+        total = sum(tasks.values(), Usage())
+        table.add_row(agent, *_demand(episodes * len(tasks), total, price), style="bold")
+        for task, usage in tasks.items():
+            table.add_row(f"  {task}", *_demand(episodes, usage, price))
     out = terminal.console()
     out.print(table, "", sep="\n")
     out.print(
@@ -86,6 +82,12 @@ def conclude(
     if not summary.complete:
         terminal.console(stderr=True).print(_incomplete(summary, folder, halt), soft_wrap=True)
         raise typer.Exit(1)
+
+
+def _demand(episodes: int, usage: Usage, price: Price | None) -> list[str]:
+    counts = episodes, usage.calls, usage.prompt_tokens, usage.completion_tokens
+    cost = figure(price.cost(usage) if price else None, decimals=4)
+    return [*(f"{count:,}" for count in counts), cost]
 
 
 def _place(model: ModelSettings) -> str:
