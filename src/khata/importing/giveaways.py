@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.stats import hypergeom
 
 from khata.core.errors import UsageError
 
@@ -54,6 +53,8 @@ def _judge(
     pure = (hits >= purity * size) & (caught >= reach) & (false_alarms <= 0.05)
     suspects = np.flatnonzero(pure | (caught - false_alarms >= 0.94))
     if len(suspects):
+        from scipy.stats import hypergeom  # slow to import
+
         best = suspects[np.argmax((caught - false_alarms)[suspects])]
         if hypergeom.sf(hits[best] - 1, total, all_bad, size[best]) < _CHANCE:
             raise UsageError(

@@ -29,7 +29,7 @@ class _Headers(HeaderRegistry):
 @functools.lru_cache(maxsize=256)  # a part's type is asked for many times
 def _header(name: str, value: str) -> BaseHeader:
     """Addresses are only shown, so they are read as plain text, like a subject."""
-    return _STANDARD[name if name.lower() in _STRUCTURED else "subject"](name, value)  # type: ignore[call-arg]
+    return _STANDARD[name if name.lower() in _STRUCTURED else "subject"](name, value)
 
 
 _POLICY = email.policy.default.clone(header_factory=_Headers())
@@ -41,7 +41,7 @@ def parse_message(raw: bytes) -> EmailMessage:
         raise ValueError(f"it is over the limit of {MAX_MESSAGE_BYTES // 2**20} MiB")
     made = itertools.count()
 
-    def new_part(policy: email.policy.EmailPolicy = _POLICY) -> EmailMessage:
+    def new_part(policy: "email.policy.EmailPolicy[EmailMessage]" = _POLICY) -> EmailMessage:
         if next(made) > MAX_PARTS + 1:  # the parser makes one as a trial, and one for the whole
             raise ValueError(f"it is over the limit of {MAX_PARTS} parts")
         return EmailMessage(policy)
