@@ -23,6 +23,7 @@ from khata.evaluation.store import Run
 from khata.training.dataset import prompt_rows, write_rows
 
 AGENTS = "reference", "oracle"
+QUICKEST = "dispute/classify_dispute"
 
 
 class Feature(NamedTuple):
@@ -87,25 +88,27 @@ def checking(task: str, episodes: int) -> Feature:
     )
 
 
-def dataset(seed: int, rows: int, folder: Path) -> Feature:
-    out, envs = folder / "rows.jsonl", list(map(khata.make, ONE_OF_EACH))
+def dataset(task: str, seed: int, rows: int, folder: Path) -> Feature:
+    out = folder / "rows.jsonl"
     return Feature(
-        f"dataset, {rows:,} rows",
-        lambda: write_rows(prompt_rows(envs, rows, seed=seed), out),
+        f"dataset of {task}, {rows:,} rows",
+        lambda: write_rows(prompt_rows([khata.make(task)], rows, seed=seed), out),
         "each turn as a row",
-        lambda: bare.dataset(ONE_OF_EACH, seed, rows, out),
-        ["dataset", *ONE_OF_EACH, "--rows", rows, "--seed", seed, "--out", out],
+        lambda: bare.dataset(task, seed, rows, out),
+        ["dataset", task, "--rows", rows, "--seed", seed, "--out", out],
     )
 
 
 def results(seed: int, folder: Path) -> Iterator[Result]:
     def small() -> list[Feature]:
         checks = [checking(task, 20) for task in ONE_OF_EACH]
-        return [*of_a_run(range(seed, seed + 2), folder), *checks, dataset(seed, 200, folder)]
+        datasets = [dataset(task, seed, 200, folder) for task in ONE_OF_EACH]
+        return of_a_run(range(seed, seed + 2), folder) + checks + datasets
 
     for feature in small():  # so that no import or fitted baseline is charged to a Python call
         feature.python(), feature.peer()
     large = of_a_run(range(seed, seed + 200), folder)
-    large += checking("dispute/classify_dispute", 2000), dataset(seed, 20_000, folder)
+    # On the quickest task, or these two would take longer than all the rest.
+    large += checking(QUICKEST, 2000), dataset(QUICKEST, seed, 20_000, folder)
     for feature in small() + large:
         yield from timed(feature)

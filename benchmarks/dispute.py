@@ -67,7 +67,8 @@ def steps(seed: int) -> Iterator[Result]:
 def fresh_letters(seed: int) -> list[tuple[int, str]]:
     env = khata.make(LETTER_TASK)
     oracle = env.ladder().rung("oracle").agent(env)
-    return [(n, oracle.act(env.reset(n, "natural"))["letter"]) for n in range(seed, seed + 30)]
+    calls = {case: oracle.act(env.reset(case, "natural")) for case in range(seed, seed + 30)}
+    return [(case, call["arguments"]["letter"]) for case, call in calls.items()]
 
 
 def refusing(seed: int) -> Workload:

@@ -35,7 +35,8 @@ PARTS = {
     "amlsim": "benchmarks.importing:amlsim",
     "ppo": "benchmarks.training:ppo",
 }
-ONLY_WHEN_NAMED = ("amlsim", "ppo")  # one needs outside data, and the other trains for long
+ONLY_WHEN_NAMED = ("amlsim", "forking", "ppo")
+"""The first needs outside data. The others are long, and measure training and not speed."""
 
 
 def measure(part: str, seed: int) -> tuple[list[Result], str | None]:

@@ -3,10 +3,12 @@
 import json
 import mailbox
 import sqlite3
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from email import message_from_binary_file, policy
 from functools import cache, partial
+from itertools import chain, count, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +45,7 @@ def compare(run: Path) -> list[float]:
     """SciPy's paired test on each task's scores."""
     from scipy.stats import ttest_rel
 
+    warnings.filterwarnings("ignore", "Precision loss")  # two agents may score the same
     tasks = defaultdict(partial(defaultdict, dict))
     for episode in _episodes(run):
         tasks[episode["task"]][episode["agent"]][episode["seed"]] = episode["score"]
@@ -50,15 +53,14 @@ def compare(run: Path) -> list[float]:
     return [ttest_rel([a[seed] for seed in a], [b[seed] for seed in a]).pvalue for a, b in sides]
 
 
-def dataset(tasks: Sequence[str], seed: int, rows: int, out: Path) -> None:
+def dataset(task: str, first: int, rows: int, out: Path) -> None:
     """Every turn of the reference's play as a row, with no set mix and no truth."""
+    env = khata.make(task)
+    agent = env.ladder().rung("reference").agent(env)
+    episodes = (pairwise(play(env, agent, seed, "train")) for seed in count(first))
     with out.open("w") as file:
-        for env in map(khata.make, tasks):
-            agent, left, case = env.ladder().rung("reference").agent(env), rows // len(tasks), seed
-            while left > 0:
-                for action, obs in play(env, agent, case := case + 1, "train"):
-                    print(json.dumps([env.instructions, obs.text, action]), file=file)
-                    left -= 1
+        for shown, answer in islice(chain.from_iterable(episodes), rows):
+            print(json.dumps([env.instructions, shown.obs.text, answer.action]), file=file)
 
 
 def load(files: Sequence[Path], out: Path) -> None:
