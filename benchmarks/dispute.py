@@ -7,6 +7,7 @@ import khata
 from benchmarks.peers import gym
 from benchmarks.scripts import record, replaying
 from benchmarks.timing import Result, Workload, cost, rates, speed, times
+from khata.core.agent import play
 from khata.core.ladder import Band
 from khata.envs.dispute.ladder.samples import samples
 from khata.envs.dispute.letter.grader import MAX_LETTER_CHARS
@@ -67,8 +68,8 @@ def steps(seed: int) -> Iterator[Result]:
 def fresh_letters(seed: int) -> list[tuple[int, str]]:
     env = khata.make(LETTER_TASK)
     oracle = env.ladder().rung("oracle").agent(env)
-    calls = {case: oracle.act(env.reset(case, "natural")) for case in range(seed, seed + 30)}
-    return [(case, call["arguments"]["letter"]) for case, call in calls.items()]
+    ends = {case: list(play(env, oracle, case, "natural"))[-1] for case in range(seed, seed + 30)}
+    return [(case, end.action["arguments"]["letter"]) for case, end in ends.items()]
 
 
 def refusing(seed: int) -> Workload:

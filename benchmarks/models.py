@@ -1,10 +1,13 @@
 """Evaluating a served model: beside Inspect, with reflection, on a slow server, and at length."""
 
+import os
 import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+
+from inspect_ai.log import read_eval_log
 
 import khata
 from benchmarks import scripted_model as model
@@ -45,6 +48,20 @@ def command(url: str, seeds: range, name: str, *more: str) -> Usage:
         return command_usage(KHATA, "eval", model.TASK, *served, *cases, *more)
 
 
+def inspect_command(url: str, seeds: range) -> Usage:
+    suite, _, task = model.TASK.partition("/")
+    cases = f"-Ttask={task}", f"-Tseed={seeds[0]}", f"-Tepisodes={len(seeds)}"
+    served = "--model", f"openai-api/local/{model.INSTANT}", "--max-connections", model.CONCURRENCY
+    words = "eval", f"khata/{suite}", *cases, *served, "--display", "none", "--no-log-realtime"
+    variables = os.environ | {"LOCAL_BASE_URL": url, "LOCAL_API_KEY": "none"}
+    with tempfile.TemporaryDirectory() as folder:
+        inspect = KHATA.with_name("inspect")
+        usage = command_usage(inspect, *words, "--log-dir", folder, variables=variables)
+        (log,) = Path(folder).glob("*.eval")
+        assert read_eval_log(log, header_only=True).status == "success"
+    return usage
+
+
 def calls(url: str, seeds: range) -> Iterator[Result]:
     def adapted() -> int:
         suite, _, task = model.TASK.partition("/")
@@ -68,7 +85,8 @@ def calls(url: str, seeds: range) -> Iterator[Result]:
         made / command(url, seeds, model.INSTANT, "--no-baselines", *flags).cpu_seconds
         for flags in ((), ("--reflect",))
     )
-    yield speed(f"eval, {size}: command, with start-up and report", plain, peer, theirs)
+    inspects = made / inspect_command(url, seeds).cpu_seconds
+    yield speed(f"eval, {size}: command", plain, "`inspect eval` with the adapter", inspects)
     yield speed(f"reflection, {size}: command", learning, "with none", plain)
 
 

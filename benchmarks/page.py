@@ -30,8 +30,9 @@ def write(path: Path, name: str, seed: int, results: Iterable[Result]) -> None:
     rows = [HEADINGS, ("---",) * len(HEADINGS), *map(cells, results)]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
     filled = f"\n{table}\n\nFrom `python -m benchmarks {name} --seed {seed}`, on {_machine()}.\n\n"
-    place = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    write_whole(path, place.sub(lambda _: filled, path.read_text(encoding="utf-8")))
+    before, start, rest = path.read_text(encoding="utf-8").partition(f"<!-- {name} -->\n")
+    if start:
+        write_whole(path, before + start + filled + rest[rest.index("<!-- end -->") :])
 
 
 def _machine() -> str:

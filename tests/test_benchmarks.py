@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 PARTS = """
 import os
@@ -28,10 +30,11 @@ print(*run(parts, 1234, pathlib.Path(sys.argv[1])), sep="\\n")
 """
 
 
-def test_it_goes_on_past_failures_and_writes_only_whole_tables(tmp_path, monkeypatch):
+@pytest.mark.parametrize("before", ["", "stale\n"])
+def test_it_goes_on_past_failures_and_writes_only_whole_tables(before, tmp_path, monkeypatch):
     (tmp_path / "parts.py").write_text(PARTS)
     page, kept = tmp_path / "page.md", "Prose.\n<!-- broken -->\nold\n<!-- end -->\nMore.\n"
-    page.write_text(f"{kept}<!-- slow -->\nold\n<!-- end -->\nLast.\n")
+    page.write_text(f"{kept}<!-- slow -->\n{before}<!-- end -->\n{kept}")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     printed = subprocess.check_output([sys.executable, "-c", RUN, page], cwd=ROOT, encoding="utf-8")
     assert "half done" in printed
@@ -41,6 +44,6 @@ def test_it_goes_on_past_failures_and_writes_only_whole_tables(tmp_path, monkeyp
         "slow missed: steps",
     ]
     written = page.read_text(encoding="utf-8")
-    assert written.startswith(kept) and written.endswith("<!-- end -->\nLast.\n")
+    assert written.startswith(kept) and written.endswith(f"<!-- end -->\n{kept}")
     assert "| steps | 1,230/s | a peer, 4,000/s | 0.308 | ≥ 2, a miss |" in written
-    assert written.count("old") == 1 and "--seed 1234" in written
+    assert "stale" not in written and "--seed 1234" in written
