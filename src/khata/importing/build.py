@@ -55,9 +55,7 @@ def import_pack(
         try:
             open_pack(out)
         except UsageError:
-            raise UsageError(
-                f"{out} exists and is not a sound case pack. Delete it, or pass another --out."
-            ) from None
+            raise UsageError(f"{out} exists and is not a case pack. Pass another --out.") from None
     try:
         with (
             whole_file(out, mode=0o600) as draft,  # a lender's records are for its owner alone
