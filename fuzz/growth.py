@@ -10,6 +10,7 @@ _FRAGMENTS = (
 )
 _STEP = 8
 _SMALLEST = 2000
+_PERIOD = 6  # quotes pair up in twos and threes, and each size has to take the same path
 _NOISE = 0.05  # seconds
 _WORST_GROWTH = 3 * _STEP
 
@@ -25,7 +26,7 @@ def pump(trial: Trial) -> None:
             before = None
             for size in sizes:
                 count = (size - min(len(frame), size // 4)) // len(fragment)
-                text = frame.replace(SLOT, fragment * count)
+                text = frame.replace(SLOT, fragment * (count - count % _PERIOD or count))
                 seconds = trial.run(text)
                 if before and seconds > max(_NOISE, _WORST_GROWTH * before) < trial.run(text):
                     where = frame[: frame.index(SLOT)][-30:]
