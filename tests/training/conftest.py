@@ -17,10 +17,11 @@ def random_folder(tmp_path_factory, tokenizer):
 
 @pytest.fixture(scope="session")
 def warm_folder(tmp_path_factory, random_folder):
-    """A tiny model that gets credit's format right about half of the time."""
+    """A tiny model that has learned credit's format and decides at random."""
     from support.recipes import recipe, stage
 
     from khata.training.run import train
 
-    warm_up = stage("sft", steps=150, learning_rate=1e-2, format_only=True, save_every=1000)
+    quick = {"optimizer": "muon", "learning_rate": 3e-2, "save_every": 1000}
+    warm_up = stage("sft", tasks=["credit"], steps=450, format_only=True, **quick)
     return str(train(recipe(random_folder, warm_up), tmp_path_factory.mktemp("warm"), say=str))

@@ -36,36 +36,35 @@ def adapter(stage_folder):
 
 
 def test_a_recipe_of_every_kind_gives_a_model_that_eval_loads(warm_folder, tmp_path):
+    gently = {"learning_rate": 1e-4}  # larger steps make so small a model forget the format
     chosen = recipe(
         warm_folder,
-        stage("sft", format_only=True),
-        stage("offline-grpo", tasks=["credit"]),
-        stage("online-grpo", temperature=1.2, final_temperature=0.8, reflect=True),
+        stage("sft", format_only=True, **gently),
+        stage("offline-grpo", tasks=["credit"], optimizer="muon", **gently),
+        stage("online-grpo", temperature=0.8, final_temperature=0.4, reflect=True, **gently),
     )
     out = tmp_path / "run"
     khata("train", write_toml(chosen, tmp_path / "all.toml"), "--out", out)
 
     for part in "correctness", "hard_rules", "format", "portfolio":
         assert len(column(out, chosen, f"rewards/{part}/mean", 1)) == 3
-    assert column(out, chosen, "temperature", 2) == pytest.approx([1.2, 1.0, 0.8])
+    assert column(out, chosen, "temperature", 2) == pytest.approx([0.8, 0.6, 0.4])
     for index in 1, 2:
         assert max(column(out, chosen, "grad_norm", index)) > 0
-        assert 0 < fmean(column(out, chosen, "format_rate", index)) < 1
+        assert fmean(column(out, chosen, "format_rate", index)) > 0.5
     assert (out / "model" / "curves.png").read_bytes().startswith(b"\x89PNG")
     assert "| online-grpo | credit/task1 | 3 |" in (out / "model" / "README.md").read_text()
-    flags = ["--option", "brief=true", "--max-tokens", 8, "--episodes", 2, "--no-baselines"]
+    flags = ["--option", "brief=true", "--max-tokens", 40, "--episodes", 2, "--no-baselines"]
     khata("eval", "credit/task1", "--model", out / "model", "--out", tmp_path / "eval", *flags)
     (row,) = json.loads((tmp_path / "eval" / "summary.json").read_text())["results"]
-    assert (row["episodes"], row["failed"]) == (2, 0)
-    played = json.loads((tmp_path / "eval" / "episodes.jsonl").read_text().splitlines()[0])
-    assert played["actions"][0].startswith("submit_decision(")
+    assert row["metrics"]["format_rate"] > 0.95
 
 
 def test_grpo_raises_the_reward_and_the_kl_leaves_zero(warm_folder, tmp_path):
     chosen = recipe(warm_folder, stage("offline-grpo", steps=20, batch=32, learning_rate=3e-3))
     train(chosen, tmp_path)
     rewards, kl = column(tmp_path, chosen, "reward"), column(tmp_path, chosen, "kl")
-    assert fmean(rewards[-6:]) > fmean(rewards[:2]) + 0.1
+    assert fmean(rewards[-6:]) > fmean(rewards[:3]) + 0.2
     assert kl[0] == pytest.approx(0, abs=1e-6)
     assert min(kl[3:]) > 1e-5
 

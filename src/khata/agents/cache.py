@@ -19,7 +19,7 @@ def roomy_cache() -> Cache:
     return Cache(layer_class_to_replicate=_RoomyLayer)
 
 
-class _RoomyLayer(DynamicLayer):
+class _RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
     """Transformers' layer copies all that it holds for each token, which on a CPU is half of the
     time that a batch takes. Its static one makes every token attend over the longest reply."""
 

@@ -87,8 +87,8 @@ def write_card(recipe: Recipe, folders: Sequence[StageFolder], model: Path) -> N
 
 
 def eval_command(recipe: Recipe, model: str) -> str:
-    """The command that gives a model the prompts that it was trained on."""
-    words = ["khata", "eval", *dict.fromkeys(t for stage in recipe.stages for t in stage.tasks)]
+    """The command that gives a model the prompts that it was last trained on."""
+    words = ["khata", "eval", *recipe.stages[-1].tasks]
     words += ["--model", model, "--tool-calls", "text", "--max-tokens", str(recipe.max_reply)]
     for name, value in recipe.options.items():
         words += ["--option", f"{name}={json.dumps(value)}"]
