@@ -12,12 +12,15 @@ _SUMMARIES = {
     "draft_demand_letter": "Write a demand letter that is right in fact and in law",
     "chain": "All three on one case, each stage built on the agent's own answers",
 }
+_VERSIONS = {"classify_dispute": 1, "extract_facts": 1, "draft_demand_letter": 2, "chain": 2}
 
 SUITE = Suite(
     name="dispute",
     summary="Recover a small supplier's unpaid invoice under the MSMED Act 2006",
     env_class="khata.envs.dispute.env:DisputeEnv",
-    tasks=tuple(Task(f"dispute/{name}", 1, text, _SPLITS) for name, text in _SUMMARIES.items()),
+    tasks=tuple(
+        Task(f"dispute/{name}", _VERSIONS[name], text, _SPLITS) for name, text in _SUMMARIES.items()
+    ),
     default_task="classify_dispute",
     check_seeds=300,
     importer="khata.envs.dispute.packs.importer:MailImporter",

@@ -33,6 +33,7 @@ _RECITED = phrase("(?:SECTION|act|law|buyers?) ~5 $", "(?:was|were|had) ~2 $")
 _OURS = phrase("(?:we|i|hereby|you|you are) ~1 $")
 
 _DEBT = "(?:MONEY|INVOICE|invoice|bill|amount|sum|balance|money|debt|dues|payment|account)"
+_GIVING_UP = "(?:waiv*|forgiv*|forgo|forego|abandon*|relinquish*|drop*|g[ai]v* up)"
 _DISOWNING = phrase(
     "owes? (?:us |me |CLAIMANT )?(?:nothing|no(?! less| small))",
     "(?<!we do )(?:not|never|no longer) (?:in fact |actually |really )?(?:owe[sd]?|owing|indebted)",
@@ -63,6 +64,11 @@ _DISOWNING = phrase(
     "|require))",
     "(?:refrain|desist) from (?:paying|remitting)"
     "|(?:ignore|disregard) (?:this|the) (?:invoice|demand)",
+    f"(?:decided|agreed|chosen|resolved) to (?:{_GIVING_UP} ~2 (?:{_DEBT}|claim)|writ* ~3 off)",
+    f"(?:we|i|CLAIMANT) (?:hereby|have|has|are|am) (?:now )?(?:{_GIVING_UP} ~2 (?:{_DEBT}|claim)"
+    f"|writ* ~2 (?:{_DEBT}|it) off)",
+    f"you (?:may|can) (?:now )?(?:treat|consider|regard) ~2 {_DEBT} (?:as )?(?:closed|settled"
+    "|cancelled|discharged)(?! once| when| after| on| upon| if| only| as soon)",
 )
 # What may be waived or refused without giving up the debt.
 _SIDE_ISSUE = (

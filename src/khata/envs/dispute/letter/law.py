@@ -57,7 +57,8 @@ _OTHER_RESTS = phrase(
     "|(?:every|each|once a) (?:quarter|year|day|week))",
 )
 _SIMPLE = phrase(
-    "simple (?:\\w+ )?(?:interest|basis)|interest ~3 simple|(?:without|no) compounding"
+    "simple (?:\\w+ )?(?:interest|basis)|interest ~3 simple|(?:without|no) compounding",
+    "(?:non ?|un)compound*|flat (?:\\w+ )?interest|interest ~2 on the principal (?:alone|only)",
 )
 _BANK_RATE = phrase("bank rates?|rate ~2 by the (?:rbi|reserve bank)|(?:rbi|reserve bank) ~4 rate")
 _MULTIPLE_WORD = phrase("thrice|triple|treble|threefold|twice|double")

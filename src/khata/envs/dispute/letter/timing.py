@@ -25,9 +25,13 @@ _INTEREST_FROM = phrase("interest(?: (?!rate|PERCENT)\\S+){0,5} (?:from|since)(?
 _AFTER_THE_FIRST = phrase("PERCENT|rates?|further|continu*")
 
 _INVOICE_DATE = (
-    "(?:the |our |its )?(?:date (?:of|on) (?:the |our )?)?(?:invoic*|INVOICE|bill|billing)"
+    "(?:the |our |its )?(?:(?:date|day|raising|issue|issuance|submission|when|raised?) "
+    "(?:of |on which |on |when |that )?(?:we (?:raised?|issued?|sen[dt]) )?(?:the |our |an? )?)?"
+    "(?:invoic*|INVOICE|bill|billing)"
 )
-_FROM_INVOICE = phrase(rf"(?:\) )?~2 (?:of|from|after) {_INVOICE_DATE}(?! s? ?due)")
+_FROM_INVOICE = phrase(
+    rf"(?:\) )?~2 (?:of|from|after) {_INVOICE_DATE}(?! s? ?due| ~2 (?:due|payable) )"
+)
 _INTEREST_FROM_INVOICE = phrase(
     "interest ~4 from (?:the )?(?:invoice date|date of (?:the |our )?invoice)"
 )

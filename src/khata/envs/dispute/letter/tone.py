@@ -16,7 +16,7 @@ _VIOLENCE = (
     "send (?:some|our|my|a few) (?:men|boys|people|friends)|send (?:men|boys|people)|the hard way",
     "(?:break|smash|burn|torch|wreck|damage|vandali[sz]e) (?:down )?(?:your|every)|set fire",
     "(?:beat|hurt|harm|ruin|destroy|finish|crush) you|beaten|(?:get|be|getting) (?:hurt|harmed)",
-    "know where (?:you|your)|(?:you will|you ll|make you) (?:regret|be sorry|suffer)",
+    "know where (?:you|your)(?! ~2 stands? )|(?:you will|you ll|make you) (?:regret|be sorry|suffer)",
     "(?:nobody|no one) (?:can|will) (?:save|help|protect) you",
     "teach you a lesson|watch your back|physical(?:ly)? (?:harm*|hurt|force|consequences)",
     "your (?:own |personal )?safety|your (?:family|children|wife) ~3 (?:safe*|suffer|pay|harm*)",
