@@ -9,10 +9,9 @@ from khata.envs.credit.kernel import layout as k
 from khata.envs.credit.kernel import rules as play
 from khata.envs.credit.kernel.chance import subkey
 from khata.envs.credit.kernel.dealing import deal_firm
-from khata.envs.credit.kernel.jit import entry, inner
+from khata.envs.credit.kernel.jit import entry
 from khata.envs.credit.kernel.layout import Record, Records
 from khata.envs.credit.kernel.observe import on_desk, write_numbers
-from khata.envs.credit.kernel.prefetch import prefetch
 
 RING = (k.MOST_ATTEMPTS - 1) * k.LATEST_RETURN + 2
 """Firms to keep for each episode: the next one, this one, and all that could still return."""
@@ -23,15 +22,6 @@ one that follows from that key."""
 _NEXT_EPISODE_STREAM = 2000
 _BLANK_BOOK = np.zeros(1, k.BOOK)
 _BLANK_ENTRY = np.zeros(1, k.ENTRY)
-
-
-@inner
-def _fetch_next_step(book: Record, entries: Records, firms: Records) -> None:
-    """A wide batch outgrows the processor's cache, and each episode would wait for memory."""
-    for offset in (0, 1):
-        prefetch(firms[(book.step + offset) % RING])
-    for offset in (0, 1, 1 - k.LATEST_RETURN, -10):
-        prefetch(entries[(book.step + offset) % k.STEPS])
 
 
 @entry
@@ -51,9 +41,6 @@ def step_all(
     """Play one action in each episode. One that had ended starts anew instead."""
     rule: Record = rules[0]
     for index in range(len(books)):
-        if index + 2 < len(books):
-            prefetch(books[index + 2])
-            _fetch_next_step(books[index + 1], all_entries[index + 1], rings[index + 1])
         book: Record = books[index]
         entries, firms, action = all_entries[index], rings[index], actions[index]
         key = book.key
