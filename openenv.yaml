@@ -1,7 +1,7 @@
 # The image as built, with credit at the root. deploy/space.py writes one for any environment.
 spec_version: 1
 name: khata_credit
-version: 0.1.0
+version: 0.2.0
 type: space
 runtime: fastapi
 port: 7860

@@ -26,6 +26,7 @@ PARTS = {
     "startup": "benchmarks.startup:results",
     "commands": "benchmarks.commands:results",
     "models": "benchmarks.models:results",
+    "local": "benchmarks.local:results",
     "adapters": "benchmarks.adapters:results",
     "pages": "benchmarks.pages:results",
     "server": "benchmarks.server:results",
