@@ -20,8 +20,8 @@ def roomy_cache() -> Cache:
 
 
 class _RoomyLayer(DynamicLayer):  # type: ignore[no-untyped-call]
-    """Transformers' layer copies all that it holds for each token, which on a CPU is half of the
-    time that a batch takes. Its static one makes every token attend over the longest reply."""
+    """Transformers' layer copies all that it holds for each token, which can be half of a batch's
+    time on a CPU. Its static one makes every token attend over the longest reply."""
 
     _room: tuple[torch.Tensor, ...] = ()
     _shown: torch.Tensor | None = None
