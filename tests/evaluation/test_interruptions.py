@@ -131,7 +131,6 @@ def test_a_real_ctrl_c_does_not_wait_for_replies_and_fails_no_episode(tmp_path, 
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(lambda: server.count == 9)
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does

@@ -75,13 +75,11 @@ def interrupted(arguments, at_call):
             if calls == at_call:
                 signal.raise_signal(signal.SIGINT)
 
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.setprofile(count)
     try:
         return khata(*arguments), calls
     finally:
         sys.setprofile(None)
-        signal.signal(signal.SIGINT, handler)
 
 
 @each_environment

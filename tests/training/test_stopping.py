@@ -28,11 +28,9 @@ def pressing(at, times=1):
 
 
 @pytest.fixture(autouse=True)
-def terminal():
-    """A test runner in the background starts with Ctrl-C ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+def ctrl_c_is_given_back():
     yield
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.parametrize("at", [1, 4])
