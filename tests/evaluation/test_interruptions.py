@@ -54,6 +54,14 @@ def stored(folder):
     return len(list(Run(folder).episodes())) if (folder / "run.json").exists() else 0
 
 
+def calls_to_resume(server, command):
+    """Told by their key, since a call of the stopped run may still be on its way."""
+    keys = []
+    server.script = lambda asked: keys.append(asked.headers.get("authorization")) or guess(asked)
+    succeeds(*command, env={"KHATA_API_KEY": "resumed"})
+    return keys.count("Bearer resumed")
+
+
 @contextlib.contextmanager
 def tracing(on_line):
     """Calls `on_line` before each line that this thread runs in the code that writes a run."""
@@ -164,9 +172,8 @@ def test_a_write_cut_short_in_any_file_is_named_and_mended(tmp_path, server, mor
         assert result.err.endswith("Make room, then repeat the command.\n")
         assert not list(run.rglob("*.part"))
         named |= {name for name in whole if f"{run / name}:" in result.err}
-        kept, before = stored(run), server.count
-        succeeds(*command)
-        assert server.count - before == 6 - kept
+        kept = stored(run)
+        assert calls_to_resume(server, command) == 6 - kept
         assert results(run) == whole
     assert {"run.json", "episodes.jsonl", "report.html"} <= {path.name for path in named}
 
