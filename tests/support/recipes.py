@@ -17,6 +17,12 @@ def recipe(model, *stages, **settings):
     return Recipe(**usual | settings, stages=stages)
 
 
+def train(chosen, out, say=str, env_url=None):
+    from khata.training import run
+
+    return run.train(chosen, out, env_url, say)
+
+
 def write_toml(chosen, path):
     data = chosen.model_dump(exclude_none=True)
     tables = [("[options]", data.pop("options")), *(("[[stages]]", s) for s in data.pop("stages"))]

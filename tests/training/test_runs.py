@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.recipes import column, recipe, stage, write_toml
+from support.recipes import column, recipe, stage, train, write_toml
 
 import khata
 from khata.core.errors import UsageError
@@ -17,12 +17,6 @@ pytestmark = pytest.mark.slow
 
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"}
 SMALL_PPO = {"stages.steps": 6, "stages.envs": 16, "stages.batch": 256, "stages.save_every": 2}
-
-
-def train(chosen, out, say=str):
-    from khata.training import run
-
-    return run.train(chosen, out, say=say)
 
 
 def weights(out):

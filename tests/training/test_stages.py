@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
-from support.recipes import column, recipe, stage, write_toml
+from support.recipes import column, recipe, stage, train, write_toml
 from support.servers import serving
 
 from khata.cli import main
@@ -15,12 +15,6 @@ from khata.core.errors import UsageError
 pytestmark = pytest.mark.slow
 
 KINDS = ("sft", "offline-grpo", "online-grpo")
-
-
-def train(chosen, out, env_url=None, say=str):
-    from khata.training import run
-
-    return run.train(chosen, out, env_url, say)
 
 
 def khata(*words):
@@ -92,7 +86,7 @@ def test_online_grpo_through_a_server_trains_as_in_process(warm_folder, tmp_path
     chosen = recipe(warm_folder, stage("online-grpo", steps=2, batch=4))
     train(chosen, tmp_path / "here")
     with serving(environment="credit", options={"brief": True}) as server:
-        train(chosen, tmp_path / "there", server.url)
+        train(chosen, tmp_path / "there", env_url=server.url)
     for name in "reward", "grad_norm":
         here, there = (column(tmp_path / side, chosen, name) for side in ("here", "there"))
         assert there == pytest.approx(here)

@@ -5,17 +5,11 @@ import signal
 
 import pytest
 from support.full_disk import small_disk
-from support.recipes import column, recipe, stage, write_toml
+from support.recipes import column, recipe, stage, train, write_toml
 
 from khata.training.recipe import load_recipe
 
 pytestmark = pytest.mark.slow
-
-
-def train(chosen, out, say=str):
-    from khata.training import run
-
-    return run.train(chosen, out, say=say)
 
 
 def pressing(at, times=1):

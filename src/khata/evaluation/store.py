@@ -104,19 +104,24 @@ class RunWriter(Run):
 def open_run(folder: Path, plan: Plan) -> Iterator[RunWriter]:
     """Start a run of `plan` in `folder`, or resume the one there. Anything else is refused."""
     with contextlib.ExitStack() as stack:
+        lock_folder(folder, stack, busy=f"Another run is writing to {folder}. Pass another --out.")
         with writing(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            try:
-                stack.enter_context(filelock.FileLock(folder / ".lock", blocking=False))
-            except filelock.Timeout:
-                busy = f"Another run is writing to {folder}. Pass another --out."
-                raise UsageError(busy) from None
             _make_way(folder, plan)
             write_document(folder / PLAN, plan)
             (folder / EPISODES).touch()
             for name in EPISODES, FAILURES:
                 _mend_last_line(folder / name)
         yield stack.enter_context(contextlib.closing(RunWriter(folder)))
+
+
+def lock_folder(folder: Path, held: contextlib.ExitStack, busy: str) -> None:
+    """Make `folder`, and keep other processes out of it until `held` closes."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held.enter_context(filelock.FileLock(folder / ".lock", blocking=False))
+        except filelock.Timeout:
+            raise UsageError(busy) from None
 
 
 def discard(run: Run) -> None:

@@ -80,7 +80,7 @@ def whole_folder(path: Path) -> Iterator[Path]:
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     try:
-        with room_in(draft):
+        with room_in(draft):  # judged here, as deleting the draft makes room again
             yield draft
         shutil.rmtree(path, ignore_errors=True)
         draft.rename(path)

@@ -6,13 +6,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-import filelock
-
 from khata.core.env import Env
 from khata.core.errors import MissingExtraError, UsageError
-from khata.core.files import writing
 from khata.core.registry import select
 from khata.evaluation.environments import make_envs
+from khata.evaluation.store import lock_folder
 from khata.training.folder import Log, StageFolder, whole_folder
 from khata.training.recipe import OnlineGrpo, Recipe
 from khata.training.stopping import room_in
@@ -94,12 +92,7 @@ def _environments(recipe: Recipe, env_url: str | None) -> list[list[Env[Any]]]:
 def _claim(out: Path, held: contextlib.ExitStack) -> None:
     if (out / "model").exists() and not (out / "stages").exists():
         raise UsageError(f"{out / 'model'} is not from a training run. Choose another --out.")
-    with writing(out):
-        out.mkdir(parents=True, exist_ok=True)
-        try:
-            held.enter_context(filelock.FileLock(out / ".lock", blocking=False))
-        except filelock.Timeout:
-            raise UsageError(f"Another process is training in {out}.") from None
+    lock_folder(out, held, busy=f"Another process is training in {out}.")
 
 
 def _learner(recipe: Recipe, env_url: str | None, say: Callable[[str], None]) -> Learner:

@@ -26,8 +26,9 @@ def held_interrupt(say: Callable[[str], None]) -> Iterator[threading.Event]:
         pressed.set()
         say("Saving after this step. Press Ctrl-C again to stop at once.")
 
-    ours = threading.current_thread() is threading.main_thread()
-    if ours := ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    ours = in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if ours:
         signal.signal(signal.SIGINT, hold)
     try:
         yield pressed
