@@ -1,3 +1,4 @@
+import contextlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +7,7 @@ from support.command import khata, stored_episodes, stored_summary, succeeds, wa
 from support.transformers_server import SMALL_MODEL, transformers_server
 
 from khata.agents.batching import Batcher
-from khata.agents.model import ModelSettings, load_model
+from khata.agents.model import ModelSettings, StoppedError, load_model
 from khata.core.agent import GiveUp
 
 
@@ -34,6 +35,23 @@ def test_a_batch_that_crashes_raises_in_its_caller_and_the_next_one_runs():
         batcher(0)
     assert batcher(2) == 0.5
     batcher.close()
+
+
+def test_closing_leaves_no_caller_waiting():
+    batcher, ended = Batcher(list), []
+
+    def ask():
+        with contextlib.suppress(StoppedError):
+            batcher(1)
+        ended.append(True)
+
+    for close_first in False, False, True:
+        if close_first:
+            batcher.close()
+        threading.Thread(target=ask, daemon=True).start()
+    wait_until(lambda: len(ended) == 3, patience=60)
+    with pytest.raises(StoppedError):
+        batcher(1)
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from support.command import khata, served, stored_episodes, stored_summary, succeeds, wait_until
+from support.command import khata, served, stored_episodes, stored_summary, succeeds
 from support.model_server import Response, call, fail, model_server, say
 from support.transformers_server import free_port
 
@@ -63,20 +63,6 @@ def test_a_lasting_fault_stops_the_run_at_once_and_it_resumes(tmp_path, response
         assert server.count == 3 + 4
     assert stored_summary(tmp_path)["complete"]
     assert stored_summary(tmp_path)["results"][0]["failed"] == 0
-
-
-def test_a_stop_does_not_wait_for_replies_still_being_written(tmp_path, caplog):
-    release = threading.Event()
-
-    def script(request):
-        return fail(401) if request.number == 3 or release.wait(60) else say(REPORT)
-
-    with model_server(script) as server:
-        assert khata(*served(server, SHORT, tmp_path, 4)).code == 1
-        assert server.busy == 3
-        release.set()
-        wait_until(lambda: not any(t.name.endswith("(work)") for t in threading.enumerate()))
-    assert "retry" not in caplog.text
 
 
 def test_a_request_that_times_out_is_sent_again(tmp_path, caplog):

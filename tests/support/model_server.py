@@ -10,6 +10,8 @@ the server answers 400 to a malformed history.
 import contextlib
 import json
 import re
+import socket
+import ssl
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -23,6 +25,7 @@ class Request:
     headers: dict
     number: int
     """0 for the server's first request."""
+    connection: socket.socket
 
     @property
     def messages(self):
@@ -100,7 +103,8 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent) < length:
             raise ConnectionError("the client left midway")
         body = json.loads(sent)
-        response = self.server.answer(body, {k.lower(): v for k, v in self.headers.items()})
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.answer(body, headers, self.connection)
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         payload = text.encode()
         self.send_response(response.status)
@@ -118,18 +122,20 @@ class _Handler(BaseHTTPRequestHandler):
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, script, keep):
+    def __init__(self, script, keep, tls):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         self.script = script
         self.requests = []
         self.count = self.busy = self.most_busy = 0
         self._keep = keep
         self._lock = threading.Lock()
 
-    def answer(self, body, headers):
+    def answer(self, body, headers, connection):
         with self._lock:
-            request = Request(body, headers, self.count)
+            request = Request(body, headers, self.count, connection)
             self.count += 1
             self.busy += 1
             self.most_busy = max(self.most_busy, self.busy)
@@ -144,13 +150,13 @@ class ModelServer(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """A client that is killed midway is no fault of the server's."""
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
             raise
 
 
 @contextlib.contextmanager
-def model_server(script, keep_requests=True):
-    with ModelServer(script, keep_requests) as server:
+def model_server(script, keep_requests=True, tls=None):
+    with ModelServer(script, keep_requests, tls) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

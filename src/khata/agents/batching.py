@@ -6,6 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
+from khata.agents.model import StoppedError
+
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -18,16 +20,23 @@ class Batcher(Generic[In, Out]):
     def __init__(self, function: Callable[[list[In]], list[Out]]) -> None:
         self._function = function
         self._waiting: queue.SimpleQueue[tuple[In, Future[Out]] | None] = queue.SimpleQueue()
+        self._lock = threading.RLock()  # Ctrl-C may leave it held by the thread that then closes
+        self._closed = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
     def __call__(self, item: In) -> Out:
         result: Future[Out] = Future()
-        self._waiting.put((item, result))
+        with self._lock:
+            if self._closed:
+                raise StoppedError
+            self._waiting.put((item, result))
         return result.result()
 
     def close(self) -> None:
-        self._waiting.put(None)
+        with self._lock:
+            self._closed = True
+            self._waiting.put(None)
         self._thread.join()
 
     def _serve(self) -> None:
@@ -53,4 +62,6 @@ class Batcher(Generic[In, Out]):
                 timeout = _QUIET_SECONDS / (10 if 0 < expected <= len(batch) else 1)
         except queue.Empty:
             return batch
+        for _, result in batch:
+            result.set_exception(StoppedError())
         return []

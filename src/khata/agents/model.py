@@ -26,6 +26,11 @@ class ModelUnavailableError(ModelError):
     """No later request will fare better either, so the run stops."""
 
 
+class StoppedError(ModelError):
+    def __init__(self, message: str = "The run has stopped.") -> None:
+        super().__init__(message)
+
+
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -87,7 +92,8 @@ class ChatModel(Protocol):
     def complete(self, messages: list[Message], tools: list[dict[str, Any]]) -> Completion:
         """One reply. Many threads may call at once. Raises `GiveUp` if the context is full."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Calls that are open, and later ones, end without delay."""
 
 
 def load_model(settings: ModelSettings) -> ChatModel:

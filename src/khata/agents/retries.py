@@ -2,12 +2,13 @@
 
 import logging
 import random
+import threading
 import time
 from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
-from khata.agents.model import Completion, ModelError, ModelUnavailableError
+from khata.agents.model import Completion, ModelError, ModelUnavailableError, StoppedError
 
 Kind = Literal["unreachable", "rate limit", "other"]
 
@@ -35,6 +36,7 @@ class Retrier:
         self._allowed = retries
         self._jitter = random.Random()
         self._answered_at = self._quiet_until = 0.0
+        self._closed = threading.Event()
 
     def complete(self, request: Callable[[], Completion]) -> Completion:
         retries = counted = 0
@@ -55,6 +57,9 @@ class Retrier:
                 self._answered_at = time.monotonic()
                 completion.retries = retries
                 return completion
+
+    def close(self) -> None:
+        self._closed.set()
 
     def _give_up_if_spent(self, fault: PassingFault, counted: int, retries: int) -> None:
         if fault.kind == "unreachable" and counted >= min(self._allowed, _CONNECTION_RETRIES):
@@ -77,7 +82,8 @@ class Retrier:
             log.warning(
                 "%s; waiting %.1f s before retry %d of %d.", fault, wait, counted + 1, self._allowed
             )
-        time.sleep(wait)
+        if self._closed.wait(wait):
+            raise StoppedError
 
 
 def seconds_to_wait(retry_after: str) -> float | None:

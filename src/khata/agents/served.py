@@ -6,6 +6,7 @@ from typing import Any
 
 import httpx2
 
+from khata.agents.client import SharedClient
 from khata.agents.endpoints import OPENAI_DOMAINS, hide, is_host
 from khata.agents.model import (
     CHARACTERS_A_TOKEN,
@@ -20,7 +21,6 @@ from khata.agents.retries import Kind, PassingFault, Retrier, seconds_to_wait
 from khata.core.agent import GiveUp
 from khata.core.validation import clip
 
-_CONNECT_TIMEOUT = 3.0
 _HOPELESS = {
     402: "The account is out of credit.",
     403: "The key may not use this model.",
@@ -41,14 +41,8 @@ class ServedModel:
         self.settings = settings
         self._url = str(settings.base_url)
         self._key = settings.api_key.get_secret_value() if settings.api_key else ""
-        # The `openai` client's own transport. Its layers on top would double the cost of a call,
-        # and all of a run's calls share one core.
-        self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {self._key}"} if self._key else None,
-            timeout=httpx2.Timeout(settings.timeout, connect=_CONNECT_TIMEOUT),
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-            follow_redirects=True,
-        )
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        self._client = SharedClient(headers, settings.timeout)
         self._route = httpx2.URL(f"{self._url.rstrip('/')}/chat/completions")
         self._retrier = Retrier(settings.retries)
         refused = f"It refused the key in {settings.key_variable or 'these settings'}."
@@ -67,16 +61,15 @@ class ServedModel:
 
     def close(self) -> None:
         self._client.close()
+        self._retrier.close()
 
     def _request(self, body: dict[str, Any]) -> Completion:
         try:
-            response = self._client.post(self._route, json=body)
+            response = self._client.post(self._route, body)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             cause = f"Cannot connect to {self._url} ({clip(str(error), 200)})"
             raise PassingFault(cause, "unreachable") from None
         except httpx2.RequestError as error:
-            if self._client.is_closed:
-                raise ModelError("The run has stopped.") from None
             raise PassingFault(f"No answer from {self._url} ({type(error).__name__})") from None
         text = hide(response.text, self._key)
         if not response.is_success:

@@ -9,7 +9,7 @@ from typing import Any
 
 from khata.agents.chat import ChatAgent
 from khata.agents.endpoints import redact
-from khata.agents.model import ChatModel, ModelUnavailableError, load_model
+from khata.agents.model import ChatModel, ModelUnavailableError, StoppedError, load_model
 from khata.agents.reflection import count_lessons
 from khata.core.agent import Agent, GiveUp, Turn, play
 from khata.core.env import Env
@@ -30,6 +30,7 @@ class Player:
         self._plan = plan
         self._on_turn = on_turn
         self._lock = threading.Lock()
+        self._closed = False
         self._model: ChatModel | None = None
         self._idle_envs: dict[str, list[Env[Any]]] = defaultdict(list)
         self._idle_agents: dict[str, list[Agent]] = defaultdict(list)
@@ -38,12 +39,14 @@ class Player:
         """`advice` follows the environment's instructions."""
         try:
             with self._lock:
+                self._end_if_closed()
                 env = self._env(job.task)
                 agent = self._agent(job.agent, env)
+                self._end_if_closed()  # a model may take minutes to load
         except Exception as error:
             return _failure(job, error, fatal=True)
         try:
-            turns = play(env, _Seat(agent, advice, self._on_turn), job.seed, self._plan.split)
+            turns = play(env, _Seat(agent, advice, self._after_turn), job.seed, self._plan.split)
             record: Episode | Failure = record_episode(job, self._plan.split, env, turns)
         except Exception as error:  # one crash must not cost the other episodes
             record = _failure(job, error, fatal=isinstance(error, ModelUnavailableError))
@@ -60,9 +63,23 @@ class Player:
         return record
 
     def close(self) -> None:
-        if self._model:
-            self._model.close()
-            self._model = None
+        """Episodes in play fail, and no agent is asked again."""
+        self._closed = True
+        self._unload_model()
+
+    def _after_turn(self) -> None:
+        self._end_if_closed()
+        self._on_turn()
+
+    def _end_if_closed(self) -> None:
+        if self._closed:
+            self._unload_model()
+            raise StoppedError
+
+    def _unload_model(self) -> None:
+        model, self._model = self._model, None
+        if model:
+            model.close()
 
     def _env(self, task: str) -> Env[Any]:
         if idle := self._idle_envs[task]:
@@ -78,7 +95,7 @@ class Player:
             idle = self._idle_agents[name]
             return idle.pop() if idle else load_class(name)()
         if self._model is None or self._model.settings != spec.model:
-            self.close()  # agents take turns, so one model in memory is enough
+            self._unload_model()  # agents take turns, so one model in memory is enough
             self._model = load_model(spec.model)
         return ChatAgent(self._model)
 

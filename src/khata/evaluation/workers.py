@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from multiprocessing.managers import BaseManager
 from typing import Any, Protocol
 
+from khata.agents.model import StoppedError
 from khata.evaluation.plan import Job, Plan
 from khata.evaluation.player import Player
 from khata.evaluation.records import Episode, Failure
@@ -63,7 +64,7 @@ class ProcessWorker:
     def play(self, job: Job, advice: str) -> Episode | Failure:
         with self._lock:
             if self._closed:
-                return Failure(**job._asdict(), error="The run has stopped.")
+                return Failure(**job._asdict(), error=str(StoppedError()))
             if self._player is None:
                 self._host = _Host(ctx=multiprocessing.get_context("spawn"))
                 self._host.start(_end_with_parent)
@@ -74,7 +75,7 @@ class ProcessWorker:
         except (EOFError, OSError):
             with self._lock:
                 if self._closed:
-                    return Failure(**job._asdict(), error="The run has stopped.")
+                    return Failure(**job._asdict(), error=str(StoppedError()))
                 if self._player is player:
                     self._stop()
             raise WorkerLost from None
