@@ -5,6 +5,7 @@ import shutil
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.command import khata, served, stored_summary, succeeds
@@ -138,10 +139,14 @@ class Clock:
             self.now += seconds
             return self.now
 
+    def Event(self):
+        return SimpleNamespace(wait=lambda seconds: not self.sleep(seconds), set=lambda: None)
+
 
 @pytest.fixture
 def clock(monkeypatch):
     monkeypatch.setattr(retries, "time", clock := Clock())
+    monkeypatch.setattr(retries, "threading", clock)
     return clock
 
 
