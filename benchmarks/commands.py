@@ -1,8 +1,9 @@
-"""Eval, compare, report, replay, check and dataset, from Python and from the command line.
+"""Eval, compare, report, replay, check, dataset and play, from Python and from the command line.
 
 The Python call stands beside a bare script, and the command beside the Python call.
 """
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import khata
 from benchmarks.peers import bare
-from benchmarks.scripts import ONE_OF_EACH
+from benchmarks.scripts import ONE_OF_EACH, SPLIT, record, replaying
 from benchmarks.timing import KHATA, Result, command_usage, cost, once
 from khata.core import checker
 from khata.evaluation.compare import compare
@@ -99,6 +100,16 @@ def dataset(task: str, seed: int, rows: int, folder: Path) -> Feature:
     )
 
 
+def piped(task: str, seed: int) -> Result:
+    """`khata play` on the reference's actions."""
+    env = khata.make(task)
+    scripts = record(env, [seed])
+    typed = "".join(json.dumps(action) + "\n" for action in scripts[seed])
+    command = command_usage(KHATA, "play", task, "--seed", seed, "--split", SPLIT, typed=typed)
+    name = f"play {task}, {len(scripts[seed])} turns: command"
+    return cost(name, command.cpu_seconds, "from Python", once(replaying(env, scripts)))
+
+
 def results(seed: int, folder: Path) -> Iterator[Result]:
     def small() -> list[Feature]:
         checks = [checking(task, 20) for task in ONE_OF_EACH]
@@ -112,3 +123,5 @@ def results(seed: int, folder: Path) -> Iterator[Result]:
     large += checking(QUICKEST, 2000), dataset(QUICKEST, seed, 20_000, folder)
     for feature in small() + large:
         yield from timed(feature)
+    for task in ONE_OF_EACH:
+        yield piped(task, seed)

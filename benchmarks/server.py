@@ -55,22 +55,56 @@ def started(*command: str | Path) -> Iterator[Server]:
 
 
 @contextlib.asynccontextmanager
-async def over_http(server: Server, client: int) -> AsyncIterator[Ask]:
+async def posting(server: Server) -> AsyncIterator[Ask]:
     """A bare client, since a library's would take most of a small machine."""
     reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
 
-    async def ask(kind: str, data: dict[str, Any]) -> dict[str, Any]:
-        fields = data if kind == "reset" else {"action": data}
-        body = json.dumps({"episode_id": f"client-{client}", **fields})
+    async def post(route: str, fields: dict[str, Any]) -> dict[str, Any]:
+        body = json.dumps(fields)
         writer.write(
-            f"POST {server.path}/{kind} HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\n"
+            f"POST {server.path}/{route} HTTP/1.1\r\nHost: 127.0.0.1:{server.port}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         head = await reader.readuntil(b"\r\n\r\n")
         return json.loads(await reader.readexactly(int(re.findall(rb"length: (\d+)", head)[0])))
 
     with contextlib.closing(writer):
+        yield post
+
+
+@contextlib.asynccontextmanager
+async def over_http(server: Server, client: int) -> AsyncIterator[Ask]:
+    async with posting(server) as post:
+
+        async def ask(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+            fields = data if kind == "reset" else {"action": data}
+            return await post(kind, {"episode_id": f"client-{client}", **fields})
+
         yield ask
+
+
+@contextlib.asynccontextmanager
+async def over_mcp(server: Server, client: int) -> AsyncIterator[Ask]:
+    """Each episode has a session. The peer's one episode never ends."""
+    async with posting(server) as post:
+        session: dict[str, Any] = {}
+
+        async def call(method: str, **params: object) -> dict[str, Any]:
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            return (await post("mcp", request))["result"]
+
+        async def ask(kind: str, data: dict[str, Any]) -> dict[str, Any]:
+            if kind == "step":
+                result = await call("tools/call", **session, **data)
+                assert not result.get("isError") and not result.get("is_error"), result
+                return result.get("_meta") or {"done": False}
+            if session:
+                await call("openenv/session/close", **session)
+            session.update(await call("openenv/session/create", **data))
+            return session
+
+        yield ask
+        await call("openenv/session/close", **session)
 
 
 @contextlib.asynccontextmanager
@@ -85,6 +119,7 @@ async def over_socket(server: Server, client: int) -> AsyncIterator[Ask]:
 
 
 TRANSPORTS = {"HTTP": (over_http, Band(low=2)), "socket": (over_socket, Band(low=0.6))}
+MCP = {"MCP": (over_mcp, NO_TARGET)}
 
 
 class Load(NamedTuple):
@@ -93,6 +128,7 @@ class Load(NamedTuple):
     clients: int = USUAL_CLIENTS
     steps: int = 3200
     rounds: int = 3
+    transports: dict[str, tuple[Callable[..., Any], Band]] = TRANSPORTS
 
     async def run(self, server: Server, transport: Callable[..., Any]) -> float:
         """The server's CPU seconds. Resets count against the steps, and an error raises."""
@@ -113,7 +149,7 @@ class Load(NamedTuple):
 
     def beside(self, ours: Server, peers: dict[str, Server], targets: bool) -> Iterator[Result]:
         """Rounds are summed, since the system counts another process's time only in 10 ms."""
-        for way, (transport, target) in TRANSPORTS.items():
+        for way, (transport, target) in self.transports.items():
             _warm_up, *rounds = (
                 [asyncio.run(self.run(server, transport)) for server in (ours, *peers.values())]
                 for _ in range(1 + self.rounds)
@@ -128,6 +164,15 @@ class Load(NamedTuple):
 
 def decisions(seed: int) -> Episodes:
     in_turn = [{"decision": decision} for decision in range(3)]
+    return (({"seed": number}, in_turn) for number in itertools.count(seed))
+
+
+def tool_calls(seed: int) -> Episodes:
+    reasoning = "The file shows a sound firm with room to serve the loan it asks for."
+    in_turn = [
+        {"name": "submit_decision", "arguments": {"action": action, "reasoning": reasoning}}
+        for action in ("APPROVE", "CONDITIONAL", "REJECT")
+    ]
     return (({"seed": number}, in_turn) for number in itertools.count(seed))
 
 
@@ -172,6 +217,10 @@ def results(seed: int, folder: Path) -> Iterator[Result]:
             yield from usual.beside(credit, {"stock": stock, **peer}, targets=True)
         for count in 1, 10 * USUAL_CLIENTS:
             yield from Load("credit", decisions(seed), count).beside(credit, peer, False)
+        with started(*OPENENV_APP, "--mcp") as tool:
+            for count in 1, USUAL_CLIENTS, 10 * USUAL_CLIENTS:
+                load = Load("credit", tool_calls(seed), count, steps=1600, transports=MCP)
+                yield from load.beside(credit, {"one tool": tool}, False)
         for task in ONE_OF_EACH[1:]:
             mounted = ours._replace(path=f"/{task.partition('/')[0]}")
             load = Load(task, references(task, seed), steps=1280)

@@ -98,10 +98,12 @@ def command_usage(
     variables: Mapping[str, str] | None = None,
     folder: Path | None = None,
     statuses: Collection[int] = (0,),
+    typed: str | None = None,
 ) -> Usage:
     words = list(map(str, command))
     ended = subprocess.run(
         [sys.executable, "-c", _MEASURE, *words],
+        input=typed,
         capture_output=True,
         text=True,
         env=variables,
