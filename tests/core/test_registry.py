@@ -15,6 +15,14 @@ def test_every_task_keeps_the_contract(task):
     assert [finding for finding in check_contract(khata.make(task)) if not finding.passed] == []
 
 
+@pytest.mark.parametrize("task", khata.tasks())
+def test_every_tool_has_a_schema(task):
+    for tool in khata.make(task).tools:
+        parameters = tool["function"]["parameters"]
+        assert tool["type"] == "function"
+        assert set(parameters["required"]) <= set(parameters["properties"])
+
+
 def test_an_environments_name_selects_its_tasks_once():
     chosen = [task.id for task in select(["credit/task2", "credit"])]
     assert chosen == [f"credit/task{number}" for number in (2, 1, 3, 4, 5)]

@@ -47,7 +47,8 @@ def test_replies_still_being_written_are_hung_up_on(tmp_path, caplog, tls, threa
         return fail(401)
 
     with model_server(script, tls=tls) as server:
-        assert "HTTP 401" in khata(*served(server, SHORT, tmp_path, 4)).err
+        stopped = khata(*served(server, SHORT, tmp_path, 4))
+        assert stopped.code == 1 and "HTTP 401" in stopped.err
         threads_end()
         wait_until(lambda: not server.busy)
     assert hung_up == [True] * 3
