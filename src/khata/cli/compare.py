@@ -45,6 +45,7 @@ def compare(
 def _print(comparison: Comparison, every_metric: bool) -> None:
     from khata.cli import terminal
     from khata.cli.terminal import figure, interval
+    from khata.evaluation.compare import HEADLINE
 
     out = terminal.console()
     for name, side in ("A", comparison.a), ("B", comparison.b):
@@ -53,7 +54,7 @@ def _print(comparison: Comparison, every_metric: bool) -> None:
     for task in comparison.tasks:
         table.add_row(task.task, style="bold")
         for name, (a, b, gap) in task.metrics.items():
-            if every_metric or name in ("score", "tokens", "cost") or name.startswith("pass^"):
+            if every_metric or name in HEADLINE or name.startswith("pass^"):
                 places = _DECIMALS.get(name, 3)
                 table.add_row(
                     f"  {name} an episode" if name in _DECIMALS else f"  {name}",

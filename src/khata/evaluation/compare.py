@@ -12,6 +12,8 @@ from khata.evaluation.statistics import ALPHA, Estimate, estimate, estimate_scor
 from khata.evaluation.store import Run
 from khata.evaluation.summary import Tally
 
+HEADLINE = ("score", "cost", "tokens")
+"""The metrics that decide between two models. They come first, and are always printed."""
 NEGLIGIBLE = 0.02
 """Scores whose difference is surely below this are called level."""
 FEWEST_DIFFERING = 6
@@ -213,9 +215,7 @@ def _values(side: Side, k: int | None, pass_score: float) -> Mapping[str, Values
 
 
 def metric_order(name: str) -> tuple[int, str]:
-    """What decides between two models comes first."""
-    first = ("score", "cost", "tokens")
-    return first.index(name) if name in first else len(first), name
+    return HEADLINE.index(name) if name in HEADLINE else len(HEADLINE), name
 
 
 def _compare_task(task: str, a: Values, b: Values) -> TaskComparison:

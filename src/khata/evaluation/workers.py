@@ -64,7 +64,7 @@ class ProcessWorker:
     def play(self, job: Job, advice: str) -> Episode | Failure:
         with self._lock:
             if self._closed:
-                return Failure(**job._asdict(), error=str(StoppedError()))
+                raise StoppedError
             if self._player is None:
                 self._host = _Host(ctx=multiprocessing.get_context("spawn"))
                 self._host.start(_end_with_parent)
@@ -75,7 +75,7 @@ class ProcessWorker:
         except (EOFError, OSError):
             with self._lock:
                 if self._closed:
-                    return Failure(**job._asdict(), error=str(StoppedError()))
+                    raise StoppedError from None
                 if self._player is player:
                     self._stop()
             raise WorkerLost from None
