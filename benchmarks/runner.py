@@ -1,8 +1,8 @@
 """Time Khata beside its peers. Exits with 1 if a target is missed or a part fails."""
 
 import argparse
-import importlib
 import multiprocessing
+import pkgutil
 import secrets
 import sys
 import tempfile
@@ -43,10 +43,9 @@ ONLY_WHEN_NAMED = ("amlsim", "forking", "ppo")
 def measure(part: str, seed: int) -> tuple[list[Result], str | None]:
     """The part's results as far as it gets, and what stopped it."""
     results: list[Result] = []
-    module, _, function = part.partition(":")
     try:
         with tempfile.TemporaryDirectory() as folder:
-            for result in getattr(importlib.import_module(module), function)(seed, Path(folder)):
+            for result in pkgutil.resolve_name(part)(seed, Path(folder)):
                 results.append(result)
     except (Exception, SystemExit):
         return results, traceback.format_exc()

@@ -20,6 +20,7 @@ from benchmarks.scripts import ONE_OF_EACH, SPLIT, record, replaying
 from benchmarks.timing import KHATA, NO_TARGET, Result, Workload, rates, speed
 from khata.core.ladder import Band
 from khata.core.remote import RemoteEnv
+from khata.envs.credit.names import DECISIONS
 
 SERVE = KHATA, "serve", "--port", "0"
 OPENENV_APP = sys.executable, "-m", "benchmarks.peers.openenv_app"
@@ -162,17 +163,15 @@ class Load(NamedTuple):
                 yield speed(name, own, peer, rate, target if targets else NO_TARGET)
 
 
-def decisions(seed: int) -> Episodes:
-    in_turn = [{"decision": decision} for decision in range(3)]
-    return (({"seed": number}, in_turn) for number in itertools.count(seed))
+_REASONING = "The file shows a sound firm with room to serve the loan it asks for."
+AS_NUMBERS = [{"decision": decision} for decision in range(3)]
+AS_TOOL_CALLS = [
+    {"name": "submit_decision", "arguments": {"action": action, "reasoning": _REASONING}}
+    for action in DECISIONS
+]
 
 
-def tool_calls(seed: int) -> Episodes:
-    reasoning = "The file shows a sound firm with room to serve the loan it asks for."
-    in_turn = [
-        {"name": "submit_decision", "arguments": {"action": action, "reasoning": reasoning}}
-        for action in ("APPROVE", "CONDITIONAL", "REJECT")
-    ]
+def decisions(seed: int, in_turn: list[Any] = AS_NUMBERS) -> Episodes:
     return (({"seed": number}, in_turn) for number in itertools.count(seed))
 
 
@@ -219,7 +218,8 @@ def results(seed: int, folder: Path) -> Iterator[Result]:
             yield from Load("credit", decisions(seed), count).beside(credit, peer, False)
         with started(*OPENENV_APP, "--mcp") as tool:
             for count in 1, USUAL_CLIENTS, 10 * USUAL_CLIENTS:
-                load = Load("credit", tool_calls(seed), count, steps=1600, transports=MCP)
+                calls = decisions(seed, AS_TOOL_CALLS)
+                load = Load("credit", calls, count, steps=1600, transports=MCP)
                 yield from load.beside(credit, {"one tool": tool}, False)
         for task in ONE_OF_EACH[1:]:
             mounted = ours._replace(path=f"/{task.partition('/')[0]}")

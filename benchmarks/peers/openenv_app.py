@@ -11,7 +11,6 @@ from typing import Any
 import khata.server.listen as listen  # first, since `khata.server` turns Gradio's telemetry off
 
 # isort: split
-from fastmcp import FastMCP
 from openenv.core.env_server import Action, Environment, Observation, State, create_fastapi_app
 from openenv.core.env_server.mcp_environment import MCPEnvironment
 from pydantic import ConfigDict
@@ -46,6 +45,8 @@ class NothingButATool(MCPEnvironment):
     reset = _step_impl = Nothing.reset
 
     def __init__(self) -> None:
+        from fastmcp import FastMCP  # here, or the other kinds' start-up would be charged for it
+
         super().__init__(tools := FastMCP("nothing"))
 
         @tools.tool
